@@ -1,0 +1,143 @@
+"""The one box type, and box geometry.
+
+Corners are float `xyxy` pixel edges from 0, in the upright picture at its own size.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Size = tuple[int, int]  # width, height
+NO_TRACK = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes:
+    """Parallel arrays, one row a box. Never changed in place, so an undo step can keep a reference."""
+
+    xyxy: np.ndarray  # (N, 4)
+    labels: np.ndarray  # class names
+    scores: np.ndarray  # 1 for a person's box
+    tracks: np.ndarray  # from 1, or NO_TRACK
+    difficult: np.ndarray
+    markup: np.ndarray  # the XML that a box was read from, or None; saving keeps the tags that we do not know
+
+    @classmethod
+    def of(
+        cls,
+        xyxy: ArrayLike = (),
+        labels: Any = (),
+        scores: ArrayLike = 1.0,
+        tracks: ArrayLike = NO_TRACK,
+        difficult: ArrayLike = False,
+        markup: Any = None,
+    ) -> Boxes:
+        """Make boxes; a single value stands for every row."""
+        corners = np.array(xyxy, dtype=np.float64).reshape(-1, 4)
+
+        def column(values: Any, dtype: type) -> np.ndarray:
+            filled: np.ndarray = np.empty(len(corners), dtype)
+            filled[:] = values
+            return filled
+
+        return cls(
+            corners,
+            column(labels, object),
+            column(scores, float),
+            column(tracks, int),
+            column(difficult, bool),
+            column(markup, object),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence[Boxes]) -> Boxes:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in (cls.of(), *parts)), strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.xyxy)
+
+    def __getitem__(self, rows: np.ndarray | list[int] | slice) -> Boxes:
+        return Boxes(*(column[rows] for column in vars(self).values()))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Boxes) and all(
+            np.array_equal(column, getattr(other, name)) for name, column in vars(self).items() if name != "markup"
+        )
+
+    def changed(self, row: int | slice, **values: Any) -> Boxes:
+        """Return a copy with new values in one row, as in `boxes.changed(0, labels="bird")`."""
+        columns = {name: column.copy() for name, column in vars(self).items()}
+        for name, value in values.items():
+            columns[name][row] = value
+        return Boxes(**columns)
+
+    def without(self, row: int) -> Boxes:
+        return self[np.arange(len(self)) != row]
+
+    def scaled(self, x: float, y: float) -> Boxes:
+        return self.changed(slice(None), xyxy=self.xyxy * (x, y, x, y))
+
+    def clipped(self, size: Size) -> Boxes:
+        """Clip to a picture, and drop what lies outside it."""
+        inside = self.changed(slice(None), xyxy=clip(self.xyxy, size))
+        return inside[(sides(inside.xyxy) > 0).all(axis=1)]
+
+
+def sides(xyxy: np.ndarray) -> np.ndarray:
+    return xyxy[..., 2:] - xyxy[..., :2]
+
+
+def centres(xyxy: np.ndarray) -> np.ndarray:
+    return (xyxy[..., :2] + xyxy[..., 2:]) / 2
+
+
+def areas(xyxy: np.ndarray) -> np.ndarray:
+    return sides(xyxy).prod(axis=-1)
+
+
+def around(centre: np.ndarray, size: np.ndarray) -> np.ndarray:
+    return np.concatenate([centre - size / 2, centre + size / 2], axis=-1)
+
+
+def ordered(xyxy: np.ndarray) -> np.ndarray:
+    """Put swapped corners right."""
+    first, second = xyxy[..., :2], xyxy[..., 2:]
+    return np.concatenate([np.minimum(first, second), np.maximum(first, second)], axis=-1)
+
+
+def clip(xyxy: np.ndarray, size: Size) -> np.ndarray:
+    return np.clip(xyxy, 0, (*size, *size))
+
+
+def shifted_within(xyxy: np.ndarray, shift: ArrayLike, size: Size) -> np.ndarray:
+    """Move one box as far along `shift` as the picture's edges allow."""
+    allowed = np.clip(shift, np.minimum(-xyxy[:2], 0), np.maximum(size - xyxy[2:], 0))
+    return xyxy + np.tile(allowed, 2)
+
+
+def intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(N, 4), (M, 4) -> (N, M) shared areas."""
+    shared = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
+    return np.maximum(shared, 0).prod(axis=-1)
+
+
+def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(N, 4), (M, 4) -> (N, M) intersection over union."""
+    shared = intersections(first, second)
+    return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)
+
+
+def suppress(clashes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return the rows that no better, kept row clashes with, best first. `clashes` is (N, N) bool."""
+    kept = []
+    beaten = np.zeros(len(scores), bool)
+    for row in np.argsort(-scores, kind="stable"):
+        if not beaten[row]:
+            kept.append(row)
+            beaten |= clashes[row]
+    return np.array(kept, dtype=int)

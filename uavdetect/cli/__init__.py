@@ -1,0 +1,27 @@
+"""The `uavdetect` command. A command's module is loaded only when it runs, and imports the engine inside."""
+
+import sys
+
+from cyclopts import App
+from pydantic import ValidationError
+
+from uavdetect.errors import USER_ERRORS, describe, first_complaint
+
+COMMANDS = {
+    "extract": "Extract frames from videos into a project.",
+    "models": "List the models that can be trained.",
+    "train": "Train a model on a project's labelled pictures.",
+    "detect": "Find targets in videos and pictures.",
+}
+
+
+def main() -> None:
+    app = App(name="uavdetect", help="Spot drones on video: extract frames, train a detector and run it.")
+    for name, summary in COMMANDS.items():
+        app.command(f"uavdetect.cli.{name}:{name}", name=name, help=summary)
+    try:
+        app()
+    except ValidationError as error:
+        sys.exit(f"{first_complaint(error)}.")
+    except USER_ERRORS as error:
+        sys.exit(describe(error))

@@ -1,0 +1,135 @@
+"""Files on disk: atomic writes, checked reads, content digests, versioned records and bundled resources."""
+
+import errno
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ValidationError
+
+from uavdetect.errors import BadFile, first_complaint
+
+MEGABYTE = 1 << 20
+DIGEST_BLOCKS, DIGEST_BLOCK_BYTES = 64, 1 << 16
+MAX_TEXT_MEGABYTES = 16
+DIGITS = re.compile(r"(\d+)")
+
+
+@contextmanager
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Give a scratch path that takes the place of `path`, whole, if the block succeeds.
+
+    `durable` waits for the disk; files that can be made again skip that.
+    """
+    target = path.resolve() if path.is_symlink() else path
+    exists = target.exists()
+    if exists and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, "The file is read-only", str(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{os.urandom(6).hex()}.part")
+    try:
+        yield scratch
+        if durable:
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+        if exists:
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        if error.filename in (None, str(scratch)):
+            error.filename = str(path)
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
+    with replacing(path, durable) as scratch:
+        scratch.write_bytes(content)
+
+
+def require_file(path: Path, max_megabytes: float = float("inf"), may_be_empty: bool = False) -> None:
+    if not path.exists():
+        raise BadFile(path, "does not exist")
+    if not path.is_file():
+        raise BadFile(path, "is a folder, not a file" if path.is_dir() else "is not an ordinary file")
+    size = path.stat().st_size
+    if size == 0 and not may_be_empty:
+        raise BadFile(path, "is empty")
+    if size > max_megabytes * MEGABYTE:
+        raise BadFile(path, f"is larger than the limit of {max_megabytes:g} MB")
+
+
+def read_text(path: Path, max_megabytes: float = MAX_TEXT_MEGABYTES) -> str:
+    require_file(path, max_megabytes, may_be_empty=True)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadFile(path, "is not UTF-8 text; save it again as UTF-8") from None
+
+
+def read_lines(path: Path) -> list[str]:
+    """Return the lines that hold something, stripped."""
+    return [stripped for line in read_text(path).splitlines() if (stripped := line.strip())]
+
+
+def content_digest(path: Path) -> str:
+    """Identify footage by its length and by blocks spread through it, so that a long clip takes no longer."""
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for offset in range(0, size, max(DIGEST_BLOCK_BYTES, size // DIGEST_BLOCKS)):
+            file.seek(offset)
+            digest.update(file.read(DIGEST_BLOCK_BYTES))
+    return digest.hexdigest()[:32]
+
+
+def distinct_name(stem: str, digest: str, taken: Container[str]) -> str:
+    """Return `stem`, with a short suffix if `taken` holds it. `taken` is case-folded, as some disks are."""
+    return f"{stem}-{digest[:6]}" if stem.casefold() in taken else stem
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sort `frame2` before `frame10`."""
+    parts: list[str | int] = list(DIGITS.split(name.casefold()))
+    parts[1::2] = map(int, parts[1::2])
+    return parts
+
+
+def resource(name: str) -> Path:
+    """Find a bundled file, in an install or in a checkout."""
+    package = Path(__file__).parent
+    installed = package / "bundled"
+    return (installed if installed.is_dir() else package.parent / "resources") / name
+
+
+class Record(BaseModel):
+    """A JSON document that users keep. The default of `format` is the newest version that this release reads."""
+
+    format: int = 1
+
+    @classmethod
+    def parse(cls, text: str, source: Path) -> Self:
+        try:
+            fields = json.loads(text)
+            version = fields.get("format") if isinstance(fields, dict) else None
+            if isinstance(version, int) and version > cls.model_fields["format"].default:
+                raise BadFile(source, f"was written by a newer UAV Detect (format {version}); upgrade to open it")
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise BadFile(source, f"is damaged ({first_complaint(error)})") from None
+        except (ValueError, RecursionError) as error:
+            raise BadFile(source, f"is damaged ({error})") from None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.parse(read_text(path), path)
+
+    def write(self, path: Path) -> None:
+        write_atomically(path, f"{json.dumps(self.model_dump(mode='json'), indent=1)}\n".encode())

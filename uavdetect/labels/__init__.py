@@ -1,0 +1,1 @@
+"""Label formats, a file each. Coordinates are converted here and nowhere else."""

@@ -1,0 +1,74 @@
+"""Reading and writing still pictures. Every reader here applies the EXIF rotation."""
+
+import warnings
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image
+
+from uavdetect.boxes import Size
+from uavdetect.errors import BadFile
+from uavdetect.files import require_file, write_atomically
+
+PixelFormat = Literal["rgb24", "bgr24", "gray"]
+PICTURE_ENDINGS = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+MAX_MEGAPIXELS = 150
+JPEG_QUALITY = 95  # lower settings erase faint targets
+READ_FLAGS = {"rgb24": cv2.IMREAD_COLOR_RGB, "bgr24": cv2.IMREAD_COLOR_BGR, "gray": cv2.IMREAD_GRAYSCALE}
+SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_MEGAPIXELS is the limit
+
+
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in PICTURE_ENDINGS
+
+
+def picture_size(path: Path) -> Size:
+    """Return the upright size, from the header alone."""
+    require_file(path)
+    too_large = BadFile(path, f"is larger than the limit of {MAX_MEGAPIXELS} megapixels")
+    try:
+        with Image.open(path) as image:
+            width, height = image.size
+            if width * height > MAX_MEGAPIXELS * 1e6:
+                raise too_large
+            # Pillow has already turned the size of a TIFF.
+            orientation = None if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation)
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except PermissionError:
+        raise
+    except (OSError, SyntaxError, ValueError):
+        raise BadFile(path, "is not a picture, or is damaged") from None
+    return (height, width) if orientation in SIDEWAYS_ORIENTATIONS else (width, height)
+
+
+def read_picture(path: Path, pixel_format: PixelFormat = "rgb24") -> np.ndarray:
+    picture_size(path)  # refuses before any memory is spent
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), READ_FLAGS[pixel_format])
+    if pixels is None:
+        raise BadFile(path, "is damaged or cut short")
+    return pixels
+
+
+def write_jpeg(path: Path, bgr: np.ndarray) -> None:
+    encoded = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+    write_atomically(path, encoded.tobytes(), durable=False)
+
+
+def size_of(pixels: np.ndarray) -> Size:
+    return pixels.shape[1], pixels.shape[0]
+
+
+def resized(pixels: np.ndarray, size: Size) -> np.ndarray:
+    """Shrinking averages areas, so that a speck between two samples is not lost."""
+    if size == size_of(pixels):
+        return pixels
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if size[0] < pixels.shape[1] else cv2.INTER_LINEAR)
+
+
+def scaled_size(size: Size, scale: float) -> Size:
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))

@@ -1,0 +1,1 @@
+"""A project on disk: its settings, pictures, clips, splits and edits."""

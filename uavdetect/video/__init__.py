@@ -1,0 +1,1 @@
+"""Exact-frame video reading, and writing."""
