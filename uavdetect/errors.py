@@ -24,6 +24,10 @@ class BadFile(Refusal):
         return f"{self.path} {self.cause}."
 
 
+class NoBackbone(Refusal):
+    """The ImageNet weights could not be downloaded, so the user must choose another start."""
+
+
 USER_ERRORS = (Refusal, OSError)
 
 

@@ -1,0 +1,62 @@
+"""Mosaic augmentation: four pictures, each scaled, flipped and recoloured, in one square."""
+
+import cv2
+import numpy as np
+
+from uavdetect.boxes import areas, centres, clip, ordered, sides
+from uavdetect.dataset.batches import Batch, BatchMaker, stack
+from uavdetect.pictures import resized, scaled_size
+
+PADDING_GREY = 114
+SCALE_RANGE = (0.7, 1.45)
+ON_TARGET_CHANCE = 0.8  # a random quarter of a sky rarely holds the target
+MIN_VISIBLE_SHARE = 0.3
+
+
+class Mosaics(BatchMaker):
+    pixel_format = "rgb24"
+
+    def make(self, size: int, rng: np.random.Generator) -> Batch:
+        pictures, targets = zip(*(self._mosaic(rng) for _ in range(size)), strict=True)
+        return stack(list(pictures), list(targets))
+
+    def _mosaic(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        side = self.input_size
+        canvas = np.full((side, side, 3), PADDING_GREY, np.uint8)
+        x, y = (rng.uniform(0.3, 0.7, 2) * side).astype(int)
+        targets = []
+        for left, top, right, bottom in ((0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)):
+            patch, rows = self._patch(np.array([right - left, bottom - top]), rng)
+            canvas[top : top + patch.shape[0], left : left + patch.shape[1]] = patch
+            targets.append(rows + np.array([0, left, top, left, top]))
+        return canvas, np.concatenate(targets)
+
+    def _patch(self, room: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Cut at most `room` (width, height) from a random picture, near the scale that detection will use."""
+        index = self.draw(rng)
+        sample = self.samples[index]
+        scale = self.input_size / max(sample.size) * np.exp(rng.uniform(*np.log(SCALE_RANGE)))
+        size = np.array(scaled_size(sample.size, scale))
+        pixels = resized(self.pixels(index), (int(size[0]), int(size[1])))
+        corners = sample.boxes.xyxy * np.tile(size / sample.size, 2)
+        room = np.minimum(room, size)
+        if len(corners) and rng.random() < ON_TARGET_CHANCE:
+            origin = centres(corners)[rng.integers(len(corners))] - rng.uniform(0.1, 0.9, 2) * room
+        else:
+            origin = rng.random(2) * (size - room)
+        left, top = np.clip(origin, 0, size - room).astype(int)
+        patch = pixels[top : top + room[1], left : left + room[0]]
+        corners = corners - (left, top, left, top)
+        if rng.random() < 0.5:
+            patch = cv2.flip(patch, 1)
+            corners = ordered(corners * (-1, 1, -1, 1) + (room[0], 0, room[0], 0))
+        visible = clip(corners, (room[0], room[1]))
+        kept = (areas(visible) >= MIN_VISIBLE_SHARE * areas(corners)) & (sides(visible) > 0).all(axis=1)
+        return _recoloured(patch, rng), np.column_stack([self.class_column(sample), visible])[kept]
+
+
+def _recoloured(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Change saturation, white balance, contrast and brightness in one affine step."""
+    saturation, gain = rng.uniform(0.3, 1.5), rng.uniform(0.65, 1.3)
+    mix = (saturation * np.eye(3) + (1 - saturation) / 3) * gain * rng.uniform(0.93, 1.07, (3, 1))
+    return cv2.transform(rgb, np.column_stack([mix, np.full(3, (1 - gain) * 128 + rng.uniform(-30, 30))]))

@@ -1,0 +1,1 @@
+"""Running trained models: the runtimes, the video pipeline and its outputs."""

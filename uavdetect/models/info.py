@@ -1,0 +1,52 @@
+"""What a model file says about itself. Reading it needs no torch and executes nothing."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+from safetensors import SafetensorError, safe_open
+
+from uavdetect.errors import BadFile
+from uavdetect.files import Record, require_file
+
+METADATA_KEY = "uavdetect"
+BEST_FILE, LAST_FILE = "best.safetensors", "last.safetensors"
+MAX_CLASSES, MAX_INPUT_SIZE = 1000, 4096
+Activation = Literal["mish", "relu6"]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class ModelInfo(Record):
+    architecture: str  # a name in the model table
+    classes: list[str] = Field(min_length=1, max_length=MAX_CLASSES)
+    input_size: int = Field(ge=32, le=MAX_INPUT_SIZE, multiple_of=32)
+    mean: tuple[float, float, float]  # RGB, of pixels scaled to 0..1
+    std: tuple[Positive, Positive, Positive]
+    activation: Activation = "mish"
+    anchors: list[tuple[Positive, Positive]] = Field(default_factory=list)  # input pixels, smallest first
+    footage: list[str] = Field(default_factory=list)  # digests of what this model and its ancestors trained on
+
+
+def find_model_file(model: Path) -> Path:
+    """A run folder stands for its best model."""
+    if not model.is_dir():
+        return model
+    if not (model / BEST_FILE).exists():
+        raise BadFile(model, f"is not a run that has saved a model: it holds no {BEST_FILE}")
+    return model / BEST_FILE
+
+
+def read_metadata(path: Path) -> dict[str, str]:
+    require_file(path)
+    try:
+        with safe_open(path, "numpy") as file:
+            return file.metadata() or {}
+    except SafetensorError:
+        raise BadFile(path, "is not a model file, or is damaged or cut short") from None
+
+
+def read_info(path: Path) -> ModelInfo:
+    text = read_metadata(path).get(METADATA_KEY)
+    if text is None:
+        raise BadFile(path, "holds weights but is not a UAV Detect model")
+    return ModelInfo.parse(text, path)

@@ -1,0 +1,32 @@
+"""From a picture to a YOLO's input, and from its output to targets."""
+
+import cv2
+import numpy as np
+
+from uavdetect.boxes import clip, iou, sides, suppress
+from uavdetect.dataset.mosaic import PADDING_GREY
+from uavdetect.models.finder import MAX_BOXES, MIN_SCORE, Finder, Sightings, sigmoid, softmax
+from uavdetect.pictures import resized, scaled_size, size_of
+
+COARSEST_STRIDE = 32
+MAX_CANDIDATES = 2 * MAX_BOXES
+MAX_OVERLAP = 0.3  # IoU. Small boxes on one target overlap little, and targets in the sky rarely touch.
+MIN_LOGIT = np.log(MIN_SCORE / (1 - MIN_SCORE))
+
+
+class YoloFinder(Finder):
+    pixel_format = "rgb24"
+
+    def scan(self, pixels: np.ndarray) -> Sightings:
+        size = size_of(pixels)
+        width, height = scaled_size(size, self.info.input_size / max(size))
+        padding = 0, -height % COARSEST_STRIDE, 0, -width % COARSEST_STRIDE
+        padded = cv2.copyMakeBorder(
+            resized(pixels, (width, height)), *padding, cv2.BORDER_CONSTANT, value=[PADDING_GREY] * 3
+        )
+        rows = self.runtime.run("yolo", padded[None])[0]
+        rows = rows[rows[:, 4] >= MIN_LOGIT]
+        rows = rows[np.argsort(-rows[:, 4])[:MAX_CANDIDATES]]
+        xyxy = clip(rows[:, :4] * np.tile([size[0] / width, size[1] / height], 2), size)
+        found = Sightings(xyxy, sigmoid(rows[:, 4]), softmax(rows[:, 5:]))[(sides(xyxy) > 0).all(axis=1)]
+        return found[suppress(iou(found.xyxy, found.xyxy) > MAX_OVERLAP, found.presence)[:MAX_BOXES]]

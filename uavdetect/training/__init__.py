@@ -1,0 +1,1 @@
+"""Training: its settings, the one loop, the run folder and its event log."""

@@ -1,0 +1,166 @@
+"""The one training loop."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+
+from torch import Tensor
+
+from uavdetect.dataset.samples import Sample
+from uavdetect.errors import Refusal
+from uavdetect.models.table import model_spec
+from uavdetect.models.weights import save_model
+from uavdetect.training.events import CANCELLED, Ended, Event, Note, Step, Validation
+from uavdetect.training.learner import Learner, RunState
+from uavdetect.training.machine import load_batches
+from uavdetect.training.run import Run
+from uavdetect.training.schedule import Phase, Schedule
+from uavdetect.training.settings import TrainSettings
+from uavdetect.training.validation import validate
+
+VALIDATIONS = 10  # a run, at most
+MAX_VALIDATION_SHARE = 0.1  # of a run that is bounded by time
+REPORT_SECONDS, CHECKPOINT_SECONDS = 1.0, 60.0
+CLOSING_SECONDS = 3.0  # to save and to exit
+MAX_BAD_STEPS = 25  # in a row
+
+
+class Loop:
+    """Trains until the epochs or the minutes are used up, or until asked to stop."""
+
+    def __init__(
+        self,
+        run: Run,
+        learner: Learner,
+        state: RunState,
+        settings: TrainSettings,
+        schedule: Schedule,
+        samples: tuple[list[Sample], list[Sample]],
+        clock: Callable[[], float],  # seconds that the run has taken, in all its sittings
+    ) -> None:
+        self.run, self.learner, self.state, self.settings = run, learner, state, settings
+        self.schedule, self.clock = schedule, clock
+        self.train, self.val = samples
+        self._maker = model_spec(state.info.architecture).batches(state.info, self.train)
+        self._batch_size = 0
+        self._batches: Iterator[dict[str, Tensor] | str] = iter(())
+        self._origin = clock(), state.progress  # where this sitting began
+        self._step_seconds = 0.0
+        self._validation_seconds: float | None = None
+        self._validated_at = clock()
+        self._validated_step = -1
+        self._saved_at = clock()
+        self._said: set[str] = set()
+
+    def __iter__(self) -> Generator[Event, None, None]:
+        state = self.state
+        reported_at, bad_steps = self.clock(), 0
+        sums: Counter[str] = Counter()
+        summed = 0
+        while state.progress < 1 and not self.run.stop_requested():
+            began, before = self.clock(), state.progress
+            phase = self.schedule.at(before)
+            batch = self._next_batch(phase)
+            losses = None if isinstance(batch, str) else self.learner.step(batch, phase, state.step)
+            if isinstance(batch, str):
+                yield from self._once(Note(message=f"{batch} It is left out of training."))
+            bad_steps = 0 if losses else bad_steps + 1
+            if bad_steps >= MAX_BAD_STEPS:
+                cause = batch if isinstance(batch, str) else "The loss is no longer finite. Try a lower learning rate."
+                raise Refusal(f"{cause} The run has stopped; the models that it saved before are kept.")
+            state.step += 1
+            state.epoch += phase.batch / len(self.train)
+            self._step_seconds = self.clock() - began
+            state.progress = self._progress()
+            if losses:
+                sums.update(losses)
+                summed += 1
+            if summed and (self.clock() - reported_at >= REPORT_SECONDS or state.progress == 1):
+                yield self._report(phase, {name: total / summed for name, total in sums.items()})
+                reported_at, sums, summed = self.clock(), Counter(), 0
+            if state.progress < 1 and self._validation_due(before):
+                yield from self._validate()
+            if self.clock() - self._saved_at >= CHECKPOINT_SECONDS:
+                self.save()
+
+        if self.run.stop_requested() == "cancel":
+            self.save()
+            yield CANCELLED
+            return
+        if self._validated_step != state.step:
+            yield from self._validate()
+        state.finished = True
+        self.save()
+        how = "Finished" if state.progress == 1 else "Finished early"
+        yield Ended(outcome="finished", message=f"{how}. Best validation mAP50: {state.best:.3f}.")
+
+    def save(self) -> None:
+        self.state.seconds = self.clock()
+        self.learner.save(self.run.checkpoint_file, self.state)
+        save_model(self.learner.average, self.run.last_file)
+        if self.state.best < 0:  # not validated yet
+            save_model(self.learner.average, self.run.best_file)
+        self._saved_at = self.clock()
+
+    def _next_batch(self, phase: Phase) -> dict[str, Tensor] | str:
+        if phase.batch != self._batch_size:
+            self._batch_size = phase.batch
+            device = self.learner.fabric.device
+            self._batches = load_batches(self._maker, phase.batch, self.settings.seed, self.state.step, device)
+        return next(self._batches)
+
+    def _progress(self) -> float:
+        if self.settings.epochs:
+            return min(1.0, round(self.state.epoch / self.settings.epochs, 9))
+        assert self.settings.minutes
+        began, progress = self._origin
+        # Before the first validation, guess that a picture takes half as long to score as to train on.
+        validation = self._validation_seconds or len(self.val) * self._step_seconds / self._batch_size / 2
+        validation = validation if self._validation_seconds else min(validation, 12 * self.settings.minutes)
+        deadline = 60 * self.settings.minutes - 1.3 * validation - self._step_seconds - CLOSING_SECONDS
+        if self.clock() >= deadline:
+            return 1.0
+        return max(self.state.progress, progress + (1 - progress) * (self.clock() - began) / (deadline - began))
+
+    def _validation_due(self, before: float) -> bool:
+        count = min(self.settings.epochs or VALIDATIONS, VALIDATIONS)
+        if int(self.state.progress * count + 1e-6) == int(before * count + 1e-6):
+            return False
+        spent = self._validation_seconds or 0
+        return bool(self.settings.epochs) or spent <= MAX_VALIDATION_SHARE * (self.clock() - self._validated_at)
+
+    def _validate(self) -> Iterator[Event]:
+        began, state = self.clock(), self.state
+        problems: list[str] = []
+        scores, previews = validate(self.learner.average, self.val, problems.append)
+        for problem in problems:
+            yield from self._once(Note(message=f"{problem} It is left out of validation."))
+        best = scores.map50 >= state.best
+        if best:
+            state.best = scores.map50
+            save_model(self.learner.average, self.run.best_file)
+        self.save()  # the checkpoint must know of a new best, or a resumed run could replace it with a worse one
+        self._validated_at, self._validated_step = self.clock(), state.step
+        self._validation_seconds = self._validated_at - began
+        yield Validation(step=state.step, epoch=state.epoch, best=best, previews=previews, **vars(scores))
+
+    def _report(self, phase: Phase, losses: dict[str, float]) -> Step:
+        state, (began, progress) = self.state, self._origin
+        if self.settings.minutes:
+            left = max(0.0, 60 * self.settings.minutes - self.clock())
+        else:
+            left = (self.clock() - began) * (1 - state.progress) / max(state.progress - progress, 1e-9)
+        return Step(
+            step=state.step,
+            epoch=round(state.epoch, 5),
+            progress=round(state.progress, 5),
+            seconds_left=round(left, 1),
+            frozen=phase.frozen,
+            rate=phase.rate,
+            losses={name: round(value, 5) for name, value in losses.items()},
+        )
+
+    def _once(self, note: Note) -> Iterator[Note]:
+        if note.message not in self._said:
+            self._said.add(note.message)
+            yield note

@@ -1,0 +1,73 @@
+"""Fitting training to this machine: the device, the precision and the batch loader."""
+
+import copy
+import ctypes
+import platform
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from lightning_fabric import Fabric
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from uavdetect.dataset.batches import Batch, BatchMaker
+from uavdetect.errors import USER_ERRORS, Refusal, describe
+from uavdetect.threads import core_count
+
+MAX_LOADERS = 12
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # glibc's mallopt parameters
+
+
+def make_fabric(device: str) -> Fabric:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise Refusal("PyTorch sees no CUDA GPU on this machine.")
+    if device != "cpu" and torch.cuda.is_available():
+        torch.backends.cudnn.benchmark = True
+        bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return Fabric(accelerator="cuda", devices=1, precision="bf16-mixed" if bf16 else "16-mixed")
+    _keep_freed_memory()
+    # Without these instructions bf16 is emulated, and slower than float32.
+    bf16 = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return Fabric(accelerator="cpu", devices=1, precision="bf16-mixed" if bf16 else "32-true")
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc hands each large tensor back to the system, and every step faults its pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+class _Steps(Dataset):
+    def __init__(self, maker: BatchMaker, size: int, seed: int) -> None:
+        self.maker, self.size, self.seed = maker, size, seed
+
+    def __getitem__(self, step: int) -> Batch | str:
+        try:
+            return self.maker.make(self.size, np.random.default_rng([self.seed, step]))
+        except USER_ERRORS as error:
+            return describe(error)  # a loader process would wrap the error in its traceback
+
+
+def load_batches(
+    maker: BatchMaker, size: int, seed: int, first_step: int, device: torch.device
+) -> Iterator[dict[str, Tensor] | str]:
+    """Yield a batch a step, without end, or the sentence for a picture that spoiled one.
+
+    On the CPU the network needs every core, so no process loads ahead.
+    """
+    workers = min(core_count() - 1, MAX_LOADERS) if device.type == "cuda" else 0
+    if workers:  # each has a cache of its own
+        maker = copy.copy(maker)
+        maker.cache_room //= workers
+    loader = DataLoader(
+        _Steps(maker, size, seed),
+        batch_size=None,
+        sampler=range(first_step, 2**62),
+        num_workers=workers,
+        pin_memory=device.type == "cuda",
+    )
+    for batch in loader:
+        yield batch if isinstance(batch, str) else {k: v.to(device, non_blocking=True) for k, v in batch.items()}

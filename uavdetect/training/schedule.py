@@ -1,0 +1,32 @@
+"""How far a run has come, and the learning rate there."""
+
+import math
+from dataclasses import dataclass
+
+WARM_UP_SHARE = 0.04  # of each phase
+FINAL_RATE_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Phase:
+    frozen: bool
+    rate: float
+    batch: int
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A frozen and then an unfrozen phase. Each anneals along a cosine, so unfreezing is a warm restart."""
+
+    frozen_share: float
+    frozen: Phase
+    unfrozen: Phase
+
+    def at(self, progress: float) -> Phase:
+        if progress < self.frozen_share or self.frozen_share == 1:
+            phase, within = self.frozen, progress / self.frozen_share
+        else:
+            phase, within = self.unfrozen, (progress - self.frozen_share) / (1 - self.frozen_share)
+        warm_up = min(1.0, 0.1 + within / WARM_UP_SHARE)
+        cosine = FINAL_RATE_SHARE + (1 - FINAL_RATE_SHARE) * (1 + math.cos(math.pi * min(within, 1))) / 2
+        return Phase(phase.frozen, phase.rate * warm_up * cosine, phase.batch)

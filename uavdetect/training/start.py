@@ -1,0 +1,48 @@
+"""The model that a new run starts from: an earlier one, an ImageNet backbone, or random weights."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+import numpy as np
+
+from uavdetect.boxes import sides
+from uavdetect.dataset.samples import Sample
+from uavdetect.errors import BadFile
+from uavdetect.models.backbones import cached_weights, download_weights
+from uavdetect.models.info import find_model_file
+from uavdetect.models.table import DEFAULT_MODEL, model_spec
+from uavdetect.models.trainable import Trainable
+from uavdetect.models.weights import load_model, new_model
+from uavdetect.training.events import Note
+from uavdetect.training.settings import FROM_SCRATCH, TrainSettings
+
+
+def starting_model(
+    settings: TrainSettings, classes: list[str], samples: list[Sample]
+) -> Generator[Note, None, Trainable]:
+    if settings.start_from:
+        yield Note(message=f"Fine-tuning {settings.start_from}.")
+        return _descendant(settings.start_from, settings, classes)
+    spec = model_spec(settings.model or DEFAULT_MODEL)
+    sizes = np.concatenate([sides(sample.boxes.xyxy) / max(sample.size) for sample in samples])
+    model = new_model(spec, classes, sizes, settings.input_size, settings.activation)
+    if settings.backbone == FROM_SCRATCH:
+        yield Note(message="Training from random weights.")
+        return model
+    weights = Path(settings.backbone) if settings.backbone else cached_weights(spec.backbone)
+    if weights is None:
+        yield Note(message=f"Downloading the ImageNet weights {spec.backbone.repository} from huggingface.co.")
+        weights = download_weights(spec.backbone)
+    model.backbone.load_weights(weights, spec.backbone)
+    return model
+
+
+def _descendant(path: Path, settings: TrainSettings, classes: list[str]) -> Trainable:
+    """A copy of the model for these classes. Those that it knows already keep what it has learnt of them."""
+    parent = load_model(find_model_file(path))
+    if settings.model not in (None, parent.info.architecture):
+        raise BadFile(path, f"is a {parent.info.architecture}, so it cannot start a {settings.model}")
+    changes = {"classes": classes, "input_size": settings.input_size or parent.info.input_size}
+    child = model_spec(parent.info.architecture).build(parent.info.model_copy(update=changes))
+    child.inherit(parent)
+    return child
