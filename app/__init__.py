@@ -1,0 +1,1 @@
+"""The window. It shows state and starts jobs; the algorithms are in `uavdetect`."""

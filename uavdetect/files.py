@@ -131,5 +131,5 @@ class Record(BaseModel):
     def read(cls, path: Path) -> Self:
         return cls.parse(read_text(path), path)
 
-    def write(self, path: Path) -> None:
-        write_atomically(path, f"{json.dumps(self.model_dump(mode='json'), indent=1)}\n".encode())
+    def write(self, path: Path, durable: bool = True) -> None:
+        write_atomically(path, f"{json.dumps(self.model_dump(mode='json'), indent=1)}\n".encode(), durable)

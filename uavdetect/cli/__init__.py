@@ -9,6 +9,7 @@ from uavdetect.errors import USER_ERRORS, describe, first_complaint
 
 COMMANDS = {
     "extract": "Extract frames from videos into a project.",
+    "import_yolo": "Copy YOLO-labelled pictures into a project.",
     "models": "List the models that can be trained.",
     "train": "Train a model on a project's labelled pictures.",
     "detect": "Find targets in videos and pictures.",
@@ -18,7 +19,7 @@ COMMANDS = {
 def main() -> None:
     app = App(name="uavdetect", help="Spot drones on video: extract frames, train a detector and run it.")
     for name, summary in COMMANDS.items():
-        app.command(f"uavdetect.cli.{name}:{name}", name=name, help=summary)
+        app.command(f"uavdetect.cli.{name}:{name}", name=name.replace("_", "-"), help=summary)
     try:
         app()
     except ValidationError as error:

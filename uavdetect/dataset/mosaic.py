@@ -1,10 +1,13 @@
 """Mosaic augmentation: four pictures, each scaled, flipped and recoloured, in one square."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
 from uavdetect.boxes import areas, centres, clip, ordered, sides
 from uavdetect.dataset.batches import Batch, BatchMaker, stack
+from uavdetect.dataset.samples import Sample
 from uavdetect.pictures import resized, scaled_size
 
 PADDING_GREY = 114
@@ -15,29 +18,30 @@ MIN_VISIBLE_SHARE = 0.3
 
 class Mosaics(BatchMaker):
     pixel_format = "rgb24"
+    pixels_a_use = 700_000
 
-    def make(self, size: int, rng: np.random.Generator) -> Batch:
-        pictures, targets = zip(*(self._mosaic(rng) for _ in range(size)), strict=True)
+    def make(self, size: int, step: int, seed: int) -> Batch:
+        rng = np.random.default_rng([seed, step])
+        drawn = iter(self.draw(4 * size, step, rng))
+        pictures, targets = zip(*(self._mosaic(drawn, rng) for _ in range(size)), strict=True)
         return stack(list(pictures), list(targets))
 
-    def _mosaic(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _mosaic(self, drawn: Iterator[tuple[Sample, np.ndarray]], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         side = self.input_size
         canvas = np.full((side, side, 3), PADDING_GREY, np.uint8)
         x, y = (rng.uniform(0.3, 0.7, 2) * side).astype(int)
         targets = []
         for left, top, right, bottom in ((0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)):
-            patch, rows = self._patch(np.array([right - left, bottom - top]), rng)
+            patch, rows = self._patch(*next(drawn), np.array([right - left, bottom - top]), rng)
             canvas[top : top + patch.shape[0], left : left + patch.shape[1]] = patch
             targets.append(rows + np.array([0, left, top, left, top]))
         return canvas, np.concatenate(targets)
 
-    def _patch(self, room: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Cut at most `room` (width, height) from a random picture, near the scale that detection will use."""
-        index = self.draw(rng)
-        sample = self.samples[index]
+    def _patch(self, sample: Sample, pixels: np.ndarray, room: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Cut at most `room` (width, height) from the picture, near the scale that detection will use."""
         scale = self.input_size / max(sample.size) * np.exp(rng.uniform(*np.log(SCALE_RANGE)))
         size = np.array(scaled_size(sample.size, scale))
-        pixels = resized(self.pixels(index), (int(size[0]), int(size[1])))
+        pixels = resized(pixels, (int(size[0]), int(size[1])))
         corners = sample.boxes.xyxy * np.tile(size / sample.size, 2)
         room = np.minimum(room, size)
         if len(corners) and rng.random() < ON_TARGET_CHANCE:

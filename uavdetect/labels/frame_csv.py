@@ -21,15 +21,16 @@ MAX_TITLE_LINES = 20
 def read_frame_csv(path: Path) -> dict[int, Boxes]:
     """Return the boxes of each frame that has a row."""
     text = read_text(path, MAX_MEGABYTES)
-    header_line, delimiter, places = _find_header(text, path)
+    header_line, delimiter, names = _find_header(text, path)
+    places = [names.index(column) for column in COLUMNS]
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     rows: dict[int, list[tuple[list[float], str]]] = defaultdict(list)
     try:
         for cells in reader:
             if reader.line_num <= header_line or not "".join(cells).strip():
                 continue
-            if len(cells) <= max(places):
-                raise ValueError("the row is too short")
+            if len(cells) <= max(places) or "".join(cells[len(names) :]).strip():
+                raise ValueError(f"the row has {len(cells)} cells and the header {len(names)}")
             frame, label, *corners = (cells[place] for place in places)
             number = parse_number(frame)
             if number < 0 or not number.is_integer() or "," in frame:
@@ -50,11 +51,11 @@ def _corner(cell: str, delimiter: str) -> float:
     return parse_number(cell)
 
 
-def _find_header(text: str, path: Path) -> tuple[int, str, list[int]]:
-    """Return the header's line number, its delimiter and the place of each of COLUMNS."""
+def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
+    """Return the header's line number, its delimiter and its column names."""
     for line_number, line in enumerate(text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], 1):
         for delimiter in DELIMITERS:
             names = ["".join(filter(str.isalpha, cell)).lower() for cell in line.split(delimiter)]
             if set(COLUMNS) <= set(names):
-                return line_number, delimiter, [names.index(column) for column in COLUMNS]
+                return line_number, delimiter, names
     raise BadFile(path, f"has no header with the columns {','.join(COLUMNS)}")

@@ -22,5 +22,6 @@ def boxes_from_json(rows: list[dict]) -> Boxes:
     )
 
 
-def format_line(number: int, time: float, boxes: Boxes) -> str:
-    return json.dumps({"frame": number, "time": round(time, 4), "boxes": boxes_to_json(boxes)}) + "\n"
+def format_line(number: int, time: float, boxes: Boxes, image: str | None = None) -> str:
+    line = {"frame": number, "time": round(time, 4), "boxes": boxes_to_json(boxes)}
+    return json.dumps(line | {"image": image} if image else line) + "\n"

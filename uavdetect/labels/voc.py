@@ -40,13 +40,16 @@ def read_voc(path: Path) -> Annotation:
     return Annotation(boxes, root.get("verified", "").lower() in YES, content)
 
 
-def stated_picture(path: Path) -> tuple[str, str]:
-    """Return the folder name and file name of the picture that an XML says it describes."""
+def stated_picture(path: Path) -> list[str]:
+    """Return as much as an XML says of its picture's path: some folders, and last the file name."""
     root, _ = _read_root(path)
-    return root.findtext("folder", "").strip(), root.findtext("filename", "").strip()
+    named = [root.findtext(tag, "").strip() for tag in ("folder", "filename")]
+    full = root.findtext("path", "").strip().replace("\\", "/").split("/")
+    return full if full[-2:] == named else named
 
 
-def format_voc(annotation: Annotation, picture: Path, size: Size) -> bytes:
+def format_voc(annotation: Annotation, picture: Path, size: Size, name: str | None = None) -> bytes:
+    """`name` is the picture's path within its project."""
     root = _parse(annotation.markup) if annotation.markup else etree.Element("annotation")
     if annotation.verified:
         root.set("verified", "yes")
@@ -55,7 +58,7 @@ def format_voc(annotation: Annotation, picture: Path, size: Size) -> bytes:
     _set(root, "folder", _printable(picture.parent.name))
     _set(root, "filename", _printable(picture.name))
     # A full path would tell whoever gets the labels about the user's disk, and LabelImg never reads it.
-    _default(root, "path", _printable(picture.name))
+    _default(root, "path", _printable(name or picture.name))
     _default(_child(root, "source"), "database", "Unknown")
     dimensions = _child(root, "size")
     _set(dimensions, "width", str(size[0]))
@@ -70,7 +73,12 @@ def format_voc(annotation: Annotation, picture: Path, size: Size) -> bytes:
 
 
 def _parse(content: bytes) -> Element:
-    return etree.fromstring(content, etree.XMLParser(resolve_entities=False, no_network=True))
+    root = etree.fromstring(content, etree.XMLParser(resolve_entities=False, no_network=True))
+    if namespace := root.nsmap.get(None):  # LabelImg would find none of the tags in a default namespace
+        for element in list(root.iter(f"{{{namespace}}}*")):
+            element.tag = etree.QName(element).localname
+        etree.cleanup_namespaces(root)
+    return root
 
 
 def _read_root(path: Path) -> tuple[Element, bytes]:

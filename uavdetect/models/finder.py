@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from uavdetect.boxes import NO_TRACK, Boxes
+from uavdetect.boxes import NO_TRACK, Boxes, Size
 from uavdetect.models.info import ModelInfo
 from uavdetect.pictures import PixelFormat
 
@@ -53,8 +53,21 @@ class Finder(ABC):
     def scan(self, pixels: np.ndarray) -> Sightings:
         """Look at one whole picture. It keeps no state, so frames are scanned in parallel."""
 
+    def scan_interval(self, size: Size) -> int:
+        """On tracked video, every how many frames the whole picture is scanned."""
+        return 1
+
+    def confirm(self, pixels: np.ndarray, scanned: Sightings | None, expected: np.ndarray, number: int) -> Sightings:
+        """A cascade's closer look at what the scan of frame `number` found, and at the boxes that tracks expect."""
+        assert scanned is not None
+        return scanned
+
+    def sight(self, pixels: np.ndarray) -> Sightings:
+        """Look at a picture that has no neighbours."""
+        return self.scan(pixels)
+
     def find(self, pixels: np.ndarray) -> Boxes:
-        return self.scan(pixels).boxes(self.info.classes)
+        return self.sight(pixels).boxes(self.info.classes)
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

@@ -88,6 +88,24 @@ YOLOV4_LITE = Family(
         cpu_val_pictures=96,
     ),
 )
+KESTREL = Family(
+    model="uavdetect.models.kestrel.model:Kestrel",
+    finder="uavdetect.models.kestrel.finder:KestrelFinder",
+    batches="uavdetect.dataset.tiles:Tiles",
+    anchors=0,
+    recipe=Recipe(
+        minutes=10,
+        input_size=64,
+        cpu_batch=64,
+        gpu_batch=256,
+        rate=2e-3,
+        frozen_rate=2e-3,
+        frozen_share=0,
+        weight_decay=0.05,
+        cpu_val_pictures=400,
+    ),
+)
+MOBILENET_V4_FRONT = BackboneSpec("mobilenetv4_conv_small.e2400_r224_in1k", 3)
 MOBILENET_V1 = BackboneSpec("mobilenetv1_100.ra4_e3600_r224_in1k", 5, mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5))
 MOBILENET_V2 = BackboneSpec("mobilenetv2_100.ra_in1k", 7)
 MOBILENET_V3 = BackboneSpec("mobilenetv3_large_100.ra_in1k", 6)
@@ -95,6 +113,9 @@ MOBILENET_V3 = BackboneSpec("mobilenetv3_large_100.ra_in1k", 6)
 MODELS = {
     spec.name: spec
     for spec in (
+        ModelSpec(
+            "kestrel", "Our detector for small things in the sky, at full resolution", KESTREL, MOBILENET_V4_FRONT
+        ),
         ModelSpec("yolov4-lite-mobilenetv1", "Lightweight YOLOv4 on MobileNet v1", YOLOV4_LITE, MOBILENET_V1),
         ModelSpec("yolov4-lite-mobilenetv2", "Lightweight YOLOv4 on MobileNet v2", YOLOV4_LITE, MOBILENET_V2),
         ModelSpec("yolov4-lite-mobilenetv3", "Lightweight YOLOv4 on MobileNet v3", YOLOV4_LITE, MOBILENET_V3),

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from uavdetect.errors import USER_ERRORS
 from uavdetect.files import natural_key
 from uavdetect.labels.voc import stated_picture
 from uavdetect.pictures import PICTURE_ENDINGS
-from uavdetect.project.folder import FRAMES_FOLDER, LABELS_FOLDER, Project
+from uavdetect.project.folder import FRAMES_FOLDER, Project
 
 
 class Picture(NamedTuple):
@@ -36,11 +36,19 @@ class Picture(NamedTuple):
         return self.name.rpartition(".")[0].removeprefix(f"{FRAMES_FOLDER}/")
 
 
+def picture_names(folder: Path) -> Iterator[str]:
+    return (name for name in _walk(str(folder)) if name.lower().endswith(PICTURE_ENDINGS))
+
+
+def has_pictures(project: Project) -> bool:
+    return any(picture_names(project.picture_folder))
+
+
 def list_pictures(project: Project) -> list[Picture]:
     """Return every picture, sorted naturally."""
     top = project.picture_folder.as_posix()
     labels = project.label_folder.as_posix() if project.label_folder else None
-    extracted = labels or (project.root / LABELS_FOLDER).as_posix()
+    extracted = project.new_label_folder.as_posix()
     files = list(_walk(top))
     names = sorted((name for name in files if name.lower().endswith(PICTURE_ENDINGS)), key=natural_key)
     xml_files = [f"{top}/{name}" for name in files] + [f"{extracted}/{name}" for name in _walk(extracted)]
@@ -48,53 +56,54 @@ def list_pictures(project: Project) -> list[Picture]:
     existing = {f"{file[:-4]}.xml": file for file in xml_files if file[-4:].lower() == ".xml"}
 
     def places(name: str) -> list[str]:
-        """Where the label may lie, without its ending. The first is where LabelImg would put a new one."""
+        """Where the label may lie. The first three are where a new one goes, as the name is less and less unique."""
         stem = name.rpartition(".")[0]
-        base, beside = stem.rpartition("/")[2], f"{top}/{stem}"
-        if labels:
-            return [f"{labels}/{base}", f"{labels}/{stem}", f"{labels}/{stem.partition('/')[2] or stem}", beside]
-        return [f"{extracted}/{base}", beside] if stem == f"{FRAMES_FOLDER}/{base}" else [beside]
+        base, beside = stem.rpartition("/")[2], f"{top}/{stem}.xml"
+        if not labels:
+            first = f"{extracted}/{base}.xml" if stem == f"{FRAMES_FOLDER}/{base}" else beside
+            return [first, beside, f"{top}/{name}.xml"]
+        twin = stem.partition("/")[2] or stem  # `images/day/a.jpg` with `annotations/day/a.xml`
+        return [*(f"{labels}/{part}.xml" for part in (base, stem, name, twin)), beside]
 
+    options = {name: places(name) for name in names}
     claims: dict[str, list[str]] = defaultdict(list)
-    label_of = {}
-    for name in names:
-        options = places(name)
-        own = f"{labels or top}/{name}.xml"  # given below to a picture that lost a contest
-        found = (existing.get(file) for file in (own, *(f"{place}.xml" for place in options[1:] + options[:1])))
-        label_of[name] = next(filter(None, found), f"{options[0]}.xml")
-        claims[label_of[name].casefold()].append(name)
+    for name, files in options.items():
+        for file in existing.keys() & files:
+            claims[file].append(name)
+    owners = {file: _owner(rivals, existing[file], top) for file, rivals in claims.items()}
+    # Case-folded, as some disks are.
+    wanted = Counter(file for files in options.values() for file in {file.casefold() for file in files[:3]})
+    taken = {file.casefold() for file in existing}
 
-    for rivals in [rivals for rivals in claims.values() if len(rivals) > 1]:
-        keeper = _keeper(rivals, label_of[rivals[0]], top)
-        for name in rivals:
-            if name != keeper and not _has_own_file(name, keeper, label_of):
-                mirrored = f"{labels or top}/{name.rpartition('.')[0]}.xml"
-                label_of[name] = f"{labels or top}/{name}.xml" if mirrored.casefold() in claims else mirrored
-                claims[label_of[name].casefold()] = [name]
+    def picture(name: str) -> Picture:
+        files = options[name]
+        if found := next((file for file in (files[2], files[1], *files) if owners.get(file) == name), None):
+            return Picture(name, f"{top}/{name}", existing[found], labelled=True)
+        free = (file for file in files[:2] if wanted[file.casefold()] == 1 and file.casefold() not in taken)
+        return Picture(name, f"{top}/{name}", next(free, files[2]), labelled=False)
 
-    present = set(existing.values())
-    return [Picture(name, f"{top}/{name}", label_of[name], label_of[name] in present) for name in names]
+    return list(map(picture, names))
 
 
-def _has_own_file(name: str, keeper: str | None, label_of: dict[str, str]) -> bool:
-    """`A.xml` beside `a.xml`, on a disk that tells them apart."""
-    mine, theirs = label_of[name], label_of[keeper or name]
-    return mine != theirs and os.path.exists(mine) and not (os.path.exists(theirs) and os.path.samefile(mine, theirs))
+def _owner(rivals: list[str], label_file: str, top: str) -> str:
+    """Of the pictures that could own a label file, return the one that it describes."""
+    if len(rivals) == 1:
+        return rivals[0]
+    stated: list[str] = []
+    with contextlib.suppress(*USER_ERRORS):  # opening the picture reports the damage
+        stated = stated_picture(Path(label_file))
 
+    def likeness(name: str) -> tuple:
+        parts = f"{top}/{name}".split("/")
+        same_folders = [ours == theirs for ours, theirs in zip(parts[-2::-1], stated[-2::-1], strict=False)]
+        mirrors = label_file[:-4].endswith((f"/{name}", f"/{name.rpartition('.')[0]}"))
+        return mirrors and "/" in name, [*same_folders, False].index(False), parts[-1:] == stated[-1:], -len(parts)
 
-def _keeper(rivals: list[str], label_file: str, top: str) -> str | None:
-    """Of the pictures that claim one label file, return the one that the file describes."""
-    folder, filename = "", ""
-    if os.path.exists(label_file):
-        with contextlib.suppress(*USER_ERRORS):  # opening the picture reports the damage
-            folder, filename = stated_picture(Path(label_file))
-    elif len({name.rpartition("/")[0] for name in rivals}) > 1:
-        return next((name for name in rivals if "/" not in name), None)
-    return max(rivals, key=lambda name: (Path(top, name).parent.name == folder, Path(name).name == filename))
+    return max(rivals, key=likeness)
 
 
 def _walk(top: str, prefix: str = "", above: frozenset[str] = frozenset()) -> Iterator[str]:
-    """Yield the relative names of the files below a folder, less hidden ones. Links are followed, but not in circles."""
+    """Yield the relative names of the files below a folder, less hidden ones. Links are followed once."""
     real = os.path.realpath(top)
     if real in above or not os.path.isdir(top):
         return

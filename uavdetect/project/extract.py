@@ -16,7 +16,7 @@ from uavdetect.progress import Problem, Progress
 from uavdetect.project.catalogue import Picture
 from uavdetect.project.clips import Clip, Clips
 from uavdetect.project.extract_settings import DEFAULT_EVERY, ExtractSettings
-from uavdetect.project.folder import LABELS_FOLDER, Project
+from uavdetect.project.folder import Project
 from uavdetect.project.split_lists import assign_split
 from uavdetect.threads import core_count, map_ahead
 from uavdetect.video.frame import Frame
@@ -74,7 +74,7 @@ def _extract_clip(clips: Clips, video: Video, settings: ExtractSettings) -> Iter
     chosen = chosen_frames(video.times, settings)
     missing = [number for number in chosen if number not in present]
     size = settings.picture_size or video.size
-    label_folder = clips.project.label_folder or clips.project.root / LABELS_FOLDER
+    label_folder = clips.project.new_label_folder
 
     def import_labels(number: int, picture: Picture, size: Size) -> None:
         if imported is not None and not picture.label_path.exists():
@@ -116,7 +116,9 @@ def _read_labels(video: Video) -> dict[int, Boxes]:
     imported = read_frame_csv(path)
     last = max(imported, default=0)
     if last >= len(video) and not video.cut_short:
-        raise BadFile(path, f"has boxes for frame {last}, but the frames of {video.path.name} are 0 to {len(video) - 1}")
+        raise BadFile(
+            path, f"has boxes for frame {last}, but the frames of {video.path.name} are 0 to {len(video) - 1}"
+        )
     return imported
 
 

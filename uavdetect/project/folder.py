@@ -43,6 +43,22 @@ class Project:
             pass
         return project
 
+    @classmethod
+    def holding(cls, path: Path, label_folder: Path | None = None) -> Project:
+        """Open a folder, or the project that a picture belongs to."""
+        if path.is_dir():
+            return cls(path, label_folder)
+        folders = path.absolute().parents
+        owner = next((f for f in folders if f.name == FRAMES_FOLDER or (f / SETTINGS_FILE).exists()), None)
+        if owner and path.resolve().is_relative_to((project := cls(owner, label_folder)).picture_folder):
+            return project
+        return cls(folders[0], label_folder)
+
+    @property
+    def is_adopted(self) -> bool:
+        """Whether the folder has a settings file. Editing a plain LabelImg folder adds none."""
+        return (self.root / SETTINGS_FILE).exists()
+
     @property
     def classes(self) -> list[str]:
         return self.settings.classes
@@ -54,6 +70,11 @@ class Project:
     @property
     def label_folder(self) -> Path | None:
         return None if self.settings.labels is None else self.root / self.settings.labels
+
+    @property
+    def new_label_folder(self) -> Path:
+        """For the labels of pictures that are extracted or imported."""
+        return self.label_folder or self.root / LABELS_FOLDER
 
     @property
     def runs_folder(self) -> Path:

@@ -46,7 +46,9 @@ class Step(BaseModel):
     losses: dict[str, float]
 
     def __str__(self) -> str:
-        return f"Epoch {self.epoch:.2f}{', backbone frozen' if self.frozen else ''}, loss {sum(self.losses.values()):.3f}"
+        return (
+            f"Epoch {self.epoch:.2f}{', backbone frozen' if self.frozen else ''}, loss {sum(self.losses.values()):.3f}"
+        )
 
 
 class Preview(BaseModel):

@@ -1,6 +1,5 @@
 """The one training loop."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 

@@ -1,11 +1,9 @@
 """Fitting training to this machine: the device, the precision and the batch loader."""
 
-import copy
 import ctypes
 import platform
 from collections.abc import Iterator
 
-import numpy as np
 import torch
 from lightning_fabric import Fabric
 from torch import Tensor
@@ -15,7 +13,7 @@ from uavdetect.dataset.batches import Batch, BatchMaker
 from uavdetect.errors import USER_ERRORS, Refusal, describe
 from uavdetect.threads import core_count
 
-MAX_LOADERS = 12
+MAX_LOADERS = 8  # each holds a pool of pictures
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # glibc's mallopt parameters
 
 
@@ -46,7 +44,7 @@ class _Steps(Dataset):
 
     def __getitem__(self, step: int) -> Batch | str:
         try:
-            return self.maker.make(self.size, np.random.default_rng([self.seed, step]))
+            return self.maker.make(self.size, step, self.seed)
         except USER_ERRORS as error:
             return describe(error)  # a loader process would wrap the error in its traceback
 
@@ -59,9 +57,6 @@ def load_batches(
     On the CPU the network needs every core, so no process loads ahead.
     """
     workers = min(core_count() - 1, MAX_LOADERS) if device.type == "cuda" else 0
-    if workers:  # each has a cache of its own
-        maker = copy.copy(maker)
-        maker.cache_room //= workers
     loader = DataLoader(
         _Steps(maker, size, seed),
         batch_size=None,

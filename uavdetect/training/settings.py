@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from uavdetect.inference.settings import Device
 from uavdetect.models.table import DEFAULT_MODEL
 
 FROM_SCRATCH = "none"
@@ -44,7 +45,7 @@ class TrainSettings(BaseModel):
     val_pictures: int | None = Field(
         None, ge=1, le=1_000_000, title="Validation pictures", description="Validate on at most this many pictures."
     )
-    device: Literal["auto", "cpu", "cuda"] = Field("auto", title="Device", description="'auto' takes a GPU if any.")
+    device: Device = Field("auto", title="Device", description="'auto' takes a GPU if any.")
     seed: int = Field(0, ge=0, le=2**31 - 1, title="Seed", description="Seeds the weights and the augmentation.")
 
     @model_validator(mode="after")

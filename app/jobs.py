@@ -1,0 +1,112 @@
+"""Work off the UI thread: the one QThread that runs any engine generator, and a queue of calls built on it."""
+
+import logging
+import queue
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import Any
+
+from PySide6.QtCore import QObject, QThread, Signal
+
+from uavdetect.errors import USER_ERRORS, describe
+
+
+class Job(QThread):
+    """Runs a generator. Its callbacks run on the UI thread, and none runs after `abandon`."""
+
+    _yielded = Signal(object)
+    _failed = Signal(object)
+
+    def __init__(
+        self,
+        parent: QObject,
+        work: Generator[Any, None, None],
+        on_event: Callable[[Any], object],
+        on_problem: Callable[[str], object],
+        on_end: Callable[[], object] = lambda: None,
+    ) -> None:
+        super().__init__(parent)
+        self.cancelled = False
+        self._work, self._abandoned = work, False
+        self._on_event, self._on_problem, self._on_end = on_event, on_problem, on_end
+        self._yielded.connect(self._deliver_event)
+        self._failed.connect(self._deliver_failure)
+        self.finished.connect(self._deliver_end)
+        self.start()
+
+    def run(self) -> None:
+        try:
+            with closing(self._work) as events:
+                for event in events:
+                    self._yielded.emit(event)
+                    if self.cancelled:
+                        break
+        except Exception as error:
+            self._failed.emit(error)
+
+    def cancel(self) -> None:
+        """Stop at the generator's next event."""
+        self.cancelled = True
+
+    def abandon(self) -> None:
+        self.cancel()
+        self._abandoned = True
+
+    def _deliver_event(self, event: object) -> None:
+        if not self._abandoned:
+            self._on_event(event)
+
+    def _deliver_failure(self, error: Exception) -> None:
+        if not self._abandoned:
+            self._on_problem(explained(error))
+
+    def _deliver_end(self) -> None:
+        if not self._abandoned:
+            self._on_end()
+        self.wait()
+        self.deleteLater()
+
+
+class Worker(Job):
+    """Runs calls one after another, in the order given."""
+
+    def __init__(self, parent: QObject, on_problem: Callable[[str], object]) -> None:
+        calls: queue.SimpleQueue[tuple | None] = queue.SimpleQueue()
+        super().__init__(parent, _answers(calls), lambda answer: answer[0](answer[1]), on_problem)
+        self._calls = calls
+
+    def call(
+        self,
+        work: Callable[[], Any],
+        then: Callable[[Any], object] = lambda _: None,
+        failed: Callable[[Exception], object] | None = None,
+    ) -> None:
+        self._calls.put((work, then, failed or self._deliver_failure))
+
+    def cancel(self) -> None:
+        """Stop after the calls that are queued: they may be saves."""
+        self._calls.put(None)
+
+
+def _answers(calls: "queue.SimpleQueue[tuple | None]") -> Generator[tuple, None, None]:
+    for work, then, failed in iter(calls.get, None):
+        try:
+            answer = then, work()
+        except Exception as error:
+            answer = failed, error
+        yield answer
+
+
+def explained(error: Exception) -> str:
+    if not isinstance(error, USER_ERRORS):
+        logging.getLogger(__name__).error("A job failed", exc_info=error)
+    return describe(error)
+
+
+def stop_all(owner: QObject) -> None:
+    """End every job below `owner` and wait for it."""
+    jobs = owner.findChildren(Job)
+    for job in jobs:
+        job.abandon()
+    for job in jobs:
+        job.wait()

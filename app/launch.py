@@ -1,0 +1,37 @@
+"""The `uavdetect-gui` command."""
+
+import argparse
+import sys
+import traceback
+from pathlib import Path
+from types import TracebackType
+
+GIL_SLICE_SECONDS = 0.001  # so that a busy job keeps the UI thread waiting no longer than this
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="uavdetect-gui", description="The UAV Detect workbench.")
+    parser.add_argument("target", nargs="?", type=Path, help="a project, a folder of pictures, a picture or a video")
+    parser.add_argument("class_file", nargs="?", type=Path, help="class names, one a line")
+    parser.add_argument("save_dir", nargs="?", type=Path, help="the folder for label files")
+    arguments = parser.parse_args()
+
+    from PySide6.QtWidgets import QApplication
+
+    from app.window import Window
+    from uavdetect.errors import describe
+
+    sys.setswitchinterval(GIL_SLICE_SECONDS)
+    application = QApplication(sys.argv[:1])
+    window = Window()
+
+    def show_unexpected(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        if sys.stderr:  # None under pythonw
+            traceback.print_exception(error)
+        window.banner.show_problem(describe(error))
+
+    sys.excepthook = show_unexpected
+    window.show()
+    if arguments.target:
+        window.open_path(arguments.target, arguments.class_file, arguments.save_dir)
+    sys.exit(application.exec())

@@ -1,0 +1,101 @@
+"""The form that a new run starts from."""
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QScrollArea, QToolButton
+
+from app.forms import Fields
+from app.page import MODEL_FILTER, Page
+from app.widgets import ElidedLabel, column, holding, label, row
+from uavdetect.models.table import DEFAULT_MODEL, MODELS
+from uavdetect.training.settings import FROM_SCRATCH, TrainSettings
+
+BASIC = ("model", "start_from", "backbone", "epochs", "minutes")
+IMAGENET, BACKBONE_FILE, EARLIER_MODEL, SCRATCH = (
+    "ImageNet backbone",
+    "Backbone from a file…",
+    "An earlier model…",
+    "Random weights",
+)
+DEFAULT_EPOCHS = 100
+
+
+class TrainSetup(QScrollArea):
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._page = page
+        self._file: Path | None = None
+        self.model, self.start, self.unit = QComboBox(), QComboBox(), QComboBox()
+        self.model.addItems(list(MODELS))
+        self.model.setCurrentText(DEFAULT_MODEL)
+        self.model.currentTextChanged.connect(self._model_changed)
+        self.start.activated.connect(lambda: self.choose_start(self.start.currentText()))
+        self.unit.addItems(["minutes", "epochs"])
+        self.unit.currentIndexChanged.connect(self._reset_amount)
+        self.amount = QDoubleSpinBox()
+        self.amount.setToolTip("The learning rate fits itself to this budget.")
+        self._summary, self._file_name = label(style="muted", wrap=True), ElidedLabel("muted")
+
+        self.advanced = Fields(TrainSettings, [name for name in TrainSettings.model_fields if name not in BASIC])
+        folded = holding(self.advanced.form())
+        folded.hide()
+        self.fold = QToolButton()
+        self.fold.setObjectName("fold")
+        self.fold.setText("Expert settings")
+        self.fold.setCheckable(True)
+        self.fold.setArrowType(Qt.ArrowType.RightArrow)
+        self.fold.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.fold.toggled.connect(folded.setVisible)
+        self.fold.toggled.connect(
+            lambda on: self.fold.setArrowType(Qt.ArrowType.DownArrow if on else Qt.ArrowType.RightArrow)
+        )
+
+        model = column(label("Model"), self.model, self._summary, spacing=4)
+        start = column(label("Start from"), self.start, self._file_name, spacing=4)
+        budget = column(label("Train for"), row((self.amount, 1), (self.unit, 1)), spacing=4)
+        self.setWidget(holding(column(model, start, budget, self.fold, folded, None, spacing=12)))
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._model_changed()
+
+    def choose_start(self, choice: str) -> bool:
+        """Return false if the user declined to pick the file that the choice needs."""
+        self._file = None
+        if choice == BACKBONE_FILE:
+            weights = MODELS[self.model.currentText()].backbone.weights
+            self._file = self._page.ask_file(f"Choose the weights of {weights}", "Weights (*.safetensors *.pth *.bin)")
+        elif choice == EARLIER_MODEL:
+            self._file = self._page.ask_file("Choose the model to fine-tune", MODEL_FILTER)
+        declined = choice in (BACKBONE_FILE, EARLIER_MODEL) and self._file is None
+        self.start.setCurrentText(self.start.itemText(0) if declined else choice)
+        self.model.setEnabled(self.start.currentText() != EARLIER_MODEL)
+        self._file_name.setText(str(self._file or ""))
+        self._file_name.setVisible(self._file is not None)
+        return not declined
+
+    def budget(self) -> dict[str, Any]:
+        by_epochs = self.unit.currentText() == "epochs"
+        return {"epochs": round(self.amount.value())} if by_epochs else {"minutes": self.amount.value()}
+
+    def settings(self) -> TrainSettings:
+        choice = self.start.currentText()
+        values = self.advanced.values() | self.budget()
+        if choice == EARLIER_MODEL:
+            return TrainSettings(**values, start_from=self._file)
+        backbone = {SCRATCH: FROM_SCRATCH, BACKBONE_FILE: str(self._file)}.get(choice)
+        return TrainSettings(**values, model=self.model.currentText(), backbone=backbone)
+
+    def _model_changed(self) -> None:
+        self._summary.setText(MODELS[self.model.currentText()].summary)
+        self.start.clear()
+        self.start.addItems([IMAGENET, BACKBONE_FILE, EARLIER_MODEL, SCRATCH])
+        self.choose_start(self.start.itemText(0))
+        self._reset_amount()
+
+    def _reset_amount(self) -> None:
+        by_epochs = self.unit.currentText() == "epochs"
+        self.amount.setDecimals(0 if by_epochs else 1)
+        self.amount.setRange(1 if by_epochs else 0.1, 100_000)
+        self.amount.setValue(DEFAULT_EPOCHS if by_epochs else MODELS[self.model.currentText()].family.recipe.minutes)

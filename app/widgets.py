@@ -1,0 +1,238 @@
+"""Small widgets and layout helpers that the pages share."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPlainTextEdit,
+    QProgressBar,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from app import theme
+from uavdetect.progress import Progress
+
+Box = TypeVar("Box", bound=QBoxLayout)
+Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None  # a pair has a stretch factor; None is a stretch
+PROGRESS_STEPS = 1000
+MAX_PROBLEMS_SHOWN = 4
+
+
+def label(text: str = "", style: str = "", wrap: bool = False) -> QLabel:
+    """A label that never takes its text for markup."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setObjectName(style)
+    widget.setWordWrap(wrap)
+    return widget
+
+
+def button(text: str, on_click: Callable[[], object], primary: bool = False) -> QPushButton:
+    widget = QPushButton(text)
+    widget.setObjectName("primary" if primary else "")
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def action_button(action: QAction, primary: bool = False) -> QPushButton:
+    """A push button that mirrors an action."""
+    widget = button("", action.trigger, primary)
+
+    def mirror() -> None:
+        widget.setText(action.text())
+        widget.setToolTip(action.toolTip())
+        widget.setEnabled(action.isEnabled())
+
+    action.changed.connect(mirror)
+    mirror()
+    return widget
+
+
+def tool(action: QAction, with_text: bool = False) -> QToolButton:
+    widget = QToolButton()
+    widget.setDefaultAction(action)
+    widget.setIconSize(QSize(20, 20))
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    if with_text:
+        widget.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    return widget
+
+
+def row(*parts: Part, spacing: int = 8, margin: int = 0) -> QHBoxLayout:
+    return _filled(QHBoxLayout(), parts, spacing, margin)
+
+
+def column(*parts: Part, spacing: int = 8, margin: int = 0) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), parts, spacing, margin)
+
+
+def holding(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def panel(*parts: Part, width: int | None = None) -> QFrame:
+    frame = QFrame()
+    frame.setObjectName("panel")
+    frame.setLayout(column(*parts, margin=10))
+    if width:
+        frame.setFixedWidth(width)
+    return frame
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _filled(layout: Box, parts: tuple[Part, ...], spacing: int, margin: int) -> Box:
+    layout.setSpacing(spacing)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for part in parts:
+        item, stretch = part if isinstance(part, tuple) else (part, 0)
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item, stretch)
+        else:
+            layout.addWidget(item, stretch)
+    return layout
+
+
+class ElidedLabel(QLabel):
+    """One line of plain text that gives way instead of widening the window."""
+
+    def __init__(self, style: str = "") -> None:
+        super().__init__()
+        self.setObjectName(style)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), text)
+
+
+class Banner(QFrame):
+    """A message in place, with buttons for what to do about it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("banner")
+        self.text = label(wrap=True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.buttons: list[QPushButton] = []
+        self._button_row = row()
+        self._problems: list[str] = []
+        dismiss = QAction("Dismiss", self)
+        theme.set_icon(dismiss, "close")
+        dismiss.triggered.connect(self.clear)
+        layout = row((self.text, 1), self._button_row, tool(dismiss))
+        layout.setContentsMargins(12, 6, 6, 6)
+        self.setLayout(layout)
+        self.hide()
+
+    def show_problem(self, message: str, *offers: tuple[str, Callable[[], object]]) -> None:
+        """Problems pile up until dismissed, so that one file's does not hide another's."""
+        if message not in self._problems:
+            self._problems.append(message)
+        lines = self._problems[:MAX_PROBLEMS_SHOWN]
+        if len(self._problems) > len(lines):
+            lines.append(f"…and {len(self._problems) - len(lines)} more.")
+            offers = (*offers, ("Show all", self._list_problems))
+        self._show("\n".join(lines), True, offers)
+
+    def show_note(self, message: str, *offers: tuple[str, Callable[[], object]]) -> None:
+        if not self._problems:
+            self._show(message, False, offers)
+
+    def clear(self) -> None:
+        self._problems.clear()
+        self.text.clear()
+        self.hide()
+
+    def _list_problems(self) -> None:
+        text = QPlainTextEdit("\n".join(self._problems), self)
+        text.setWindowFlag(Qt.WindowType.Dialog)
+        text.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        text.setWindowTitle("Problems")
+        text.setReadOnly(True)
+        text.resize(800, 400)
+        text.show()
+
+    def _show(self, message: str, problem: bool, offers: tuple[tuple[str, Callable[[], object]], ...]) -> None:
+        for old in self.buttons:
+            old.hide()
+            old.deleteLater()
+        self.buttons = [button(text, work) for text, work in offers]
+        for new in self.buttons:
+            self._button_row.addWidget(new)
+        self.text.setText(message)
+        self.setProperty("problem", problem)
+        self.style().polish(self)
+        self.show()
+
+
+class EmptyState(QWidget):
+    """Says what to do next, and offers the button."""
+
+    def __init__(self, icon: str, title: str, text: str, *buttons: QPushButton) -> None:
+        super().__init__()
+        self.buttons = buttons
+        picture = QLabel()
+        picture.setPixmap(theme.icon(icon, theme.colours().faint).pixmap(64, 64))
+        self.text = label(text, "muted", wrap=True)
+        labels = picture, label(title, "title"), self.text
+        for each in labels:
+            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setLayout(column(None, *labels, row(None, *buttons, None), None, spacing=14, margin=24))
+
+
+def progress_bar() -> QProgressBar:
+    bar = QProgressBar()
+    bar.setTextVisible(False)
+    bar.setRange(0, PROGRESS_STEPS)
+    return bar
+
+
+def set_share(bar: QProgressBar, share: float | None) -> None:
+    """None means busy for an unknown time."""
+    bar.setMaximum(0 if share is None else PROGRESS_STEPS)
+    bar.setValue(round((share or 0) * PROGRESS_STEPS))
+
+
+class ProgressRow(QWidget):
+    """A job's title, its bar and a Cancel button. Hidden while nothing runs."""
+
+    def __init__(self, cancel: Callable[[], object]) -> None:
+        super().__init__()
+        self.title, self.bar, self.cancel = ElidedLabel("muted"), progress_bar(), button("Cancel", cancel)
+        self.setLayout(row((self.title, 1), (self.bar, 2), self.cancel))
+        self.hide()
+
+    def begin(self, title: str) -> None:
+        self.title.setText(title)
+        set_share(self.bar, None)
+        self.show()
+
+    def advance(self, progress: Progress) -> None:
+        self.title.setText(progress.title)
+        set_share(self.bar, progress.done / progress.total)

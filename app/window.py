@@ -1,0 +1,182 @@
+"""The one window: the pages in working order down the left, the menus, and opening things."""
+
+import pkgutil
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSettings, QSize, Qt
+from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
+from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QMainWindow, QStackedWidget
+
+from app import theme
+from app.jobs import stop_all
+from app.page import Page, add_action
+from app.session import Session
+from app.welcome import WelcomePage
+from app.widgets import Banner, column, holding, row, tool
+from uavdetect.errors import USER_ERRORS, describe
+from uavdetect.files import resource
+from uavdetect.pictures import is_picture
+from uavdetect.project.catalogue import has_pictures
+from uavdetect.project.folder import Project, read_class_file
+from uavdetect.video.reader import is_video
+
+# A page is imported and built when it is first shown, which keeps start-up short.
+PAGES = {
+    "Footage": ("filmstrip", "app.footage.page:FootagePage"),
+    "Annotate": ("vector-square-edit", "app.annotate.page:AnnotatePage"),
+    "Train": ("chart-line", "app.train.page:TrainPage"),
+    "Detect": ("target", "app.detect.page:DetectPage"),
+}
+MAX_RECENT = 6
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        QApplication.setStyle("Fusion")
+        self.setWindowTitle("UAV Detect")
+        self.setWindowIcon(QIcon(str(resource("icon.svg"))))
+        self.setAcceptDrops(True)
+        self._preferences = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "uavdetect", "window")
+        self.session = Session(self)
+        self.session.project_wanted.connect(self._ask_project)
+        self.session.page_wanted.connect(self.show_page)
+        self.session.detection_wanted.connect(lambda model: self.show_page("Detect").use_model(model))
+
+        self.banner = Banner()
+        self._pages: dict[str, Page] = {}
+        self._stack = QStackedWidget()
+        self._welcome = WelcomePage(self.session, self.open_path)
+        self._welcome.list_recent(self._recent())
+        self._stack.addWidget(self._welcome)
+        self._build_menus()
+        rail = QFrame()
+        rail.setObjectName("rail")
+        self.page_buttons = {name: tool(action) for name, action in self._page_actions.items()}
+        for button in self.page_buttons.values():
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+            button.setIconSize(QSize(24, 24))
+        rail.setLayout(column(*self.page_buttons.values(), None, spacing=4, margin=6))
+        self.setCentralWidget(holding(row(rail, (column(self.banner, (self._stack, 1), spacing=0), 1), spacing=0)))
+
+        theme.apply(self)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+        self.resize(QSize(1366, 800).boundedTo(self.screen().availableSize()))
+        if geometry := self._preferences.value("geometry"):
+            self.restoreGeometry(geometry)
+
+    def show_page(self, name: str) -> Any:
+        if name not in self._pages:
+            self._pages[name] = pkgutil.resolve_name(PAGES[name][1])(self.session)
+            self._stack.addWidget(self._pages[name])
+        page = self._pages[name]
+        self._stack.setCurrentWidget(page)
+        self._page_actions[name].setChecked(True)
+        for action in self._page_menu.actions():
+            self._page_menu.removeAction(action)
+        self._page_menu.addActions(page.actions())
+        self._page_menu.setTitle(f"&{name}")
+        self._page_menu.menuAction().setVisible(True)
+        return page
+
+    def open_path(self, path: Path, class_file: Path | None = None, label_folder: Path | None = None) -> None:
+        """Open a project, a picture in its folder, a model or a video."""
+        self.banner.clear()
+        try:
+            if path.suffix == ".safetensors":
+                self.show_page("Detect").use_model(path)
+            elif path.is_dir() or (is_picture(path) and path.exists()):
+                classes = read_class_file(class_file) if class_file else []
+                self._open_project(Project.holding(path, label_folder), classes, None if path.is_dir() else path)
+            else:
+                self._open_videos([path])
+        except USER_ERRORS as error:
+            self.banner.show_problem(describe(error))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.acceptProposedAction()
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        videos = []
+        for path in paths:
+            if path.is_dir():
+                entries = sorted(path.iterdir())
+                videos += [] if any(map(is_picture, entries)) else [entry for entry in entries if is_video(entry)]
+            elif not is_picture(path) and path.suffix != ".safetensors":
+                videos.append(path)
+        if videos:
+            self._open_videos(videos)
+        elif paths:
+            self.open_path(paths[0])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not all(page.may_close() for page in self._pages.values()):
+            event.ignore()
+            return
+        self._preferences.setValue("geometry", self.saveGeometry())
+        self.hide()
+        stop_all(self)
+
+    def _build_menus(self) -> None:
+        self.menuBar().addMenu("&File").addActions(
+            [
+                add_action(self, "New project…", "Ctrl+N", partial(self._ask_project, True), "folder-plus-outline"),
+                add_action(self, "Open a folder…", "Ctrl+U", partial(self._ask_project, False), "folder-open-outline"),
+                add_action(self, "Open a file…", "Ctrl+O", self._ask_file, "file-outline"),
+                add_action(self, "Quit", "Ctrl+Q", self.close),
+            ]
+        )
+        self._page_actions: dict[str, QAction] = {}
+        group = QActionGroup(self)
+        for number, (name, (icon, _)) in enumerate(PAGES.items(), 1):
+            action = add_action(self, name, f"Ctrl+{number}", partial(self.show_page, name), icon, checkable=True)
+            self._page_actions[name] = group.addAction(action)
+        self.menuBar().addMenu("&Go").addActions(group.actions())
+        self._page_menu = self.menuBar().addMenu("")
+        self._page_menu.menuAction().setVisible(False)
+
+    def _follow_system_theme(self) -> None:
+        theme.apply(self)
+
+    def _open_videos(self, videos: list[Path]) -> None:
+        detecting = self._page_actions["Detect"].isChecked()
+        self.show_page("Detect" if detecting else "Footage").add_videos(videos)
+
+    def _open_project(self, project: Project, classes: list[str], picture: Path | None = None) -> None:
+        if not all(page.may_leave_project() for page in self._pages.values()):
+            return
+        self.session.open(project, classes)
+        self.setWindowTitle(f"{project.root.name} – UAV Detect")
+        recent = list(dict.fromkeys([str(project.root), *self._recent()]))[:MAX_RECENT]
+        self._preferences.setValue("recent", recent)
+        self._welcome.list_recent(recent)
+        if picture:
+            self.show_page("Annotate").go_to_file(picture)
+        else:
+            self.show_page("Annotate" if has_pictures(project) else "Footage")
+
+    def _ask_project(self, new: bool) -> None:
+        title = "Choose or make a folder for the new project" if new else "Open a project or a folder of pictures"
+        if not (chosen := QFileDialog.getExistingDirectory(self, title)):
+            return
+        if not new:
+            self.open_path(Path(chosen))
+            return
+        try:
+            self._open_project(Project.create(Path(chosen)), [])
+        except USER_ERRORS as error:
+            self.banner.show_problem(describe(error))
+
+    def _ask_file(self) -> None:
+        chosen, _ = QFileDialog.getOpenFileName(self, "Open a picture, a video or a model")
+        if chosen:
+            self.open_path(Path(chosen))
+
+    def _recent(self) -> list[str]:
+        stored: Any = self._preferences.value("recent", [], list)
+        return [folder for folder in stored if Path(folder).is_dir()]

@@ -1,0 +1,56 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+# Before Qt or the hub load: no screen, no network, no GPU, and none of the user's own caches.
+HOME = tempfile.mkdtemp(prefix="uavdetect-tests-")
+os.environ.update(
+    QT_QPA_PLATFORM="offscreen",
+    HF_HUB_OFFLINE="1",
+    HF_HOME=f"{HOME}/hub",
+    HF_HUB_CACHE=f"{HOME}/hub",
+    CUDA_VISIBLE_DEVICES="",
+    XDG_CACHE_HOME=f"{HOME}/cache",
+    XDG_CONFIG_HOME=f"{HOME}/config",
+    XDG_DATA_HOME=f"{HOME}/data",
+)
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+def pytest_unconfigure():
+    shutil.rmtree(HOME, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def flights(tmp_path_factory):
+    """A labelled project of eight short clips. Tests must not change it."""
+    from footage import flight
+
+    from uavdetect.project.extract import extract
+    from uavdetect.project.extract_settings import ExtractSettings
+    from uavdetect.project.folder import Project
+
+    folder = tmp_path_factory.mktemp("flights")
+    videos = [folder / f"pass{seed}.mp4" for seed in range(8)]
+    for seed, video in enumerate(videos):
+        flight(video, ("drone", "bird")[seed % 2], seed)
+    project = Project.create(folder / "project")
+    list(extract(project, videos, ExtractSettings(every=4, labels=True)))
+    return project
+
+
+@pytest.fixture(scope="session")
+def trained(flights, tmp_path_factory):
+    """The folder of a finished run of the lightweight YOLOv4, from random weights."""
+    from footage import cli
+
+    run = tmp_path_factory.mktemp("runs") / "yolo"
+    options = "--model yolov4-lite-mobilenetv3 --backbone none --epochs 10 --input-size 128".split()
+    result = cli("train", flights.root, "--out", run, *options)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.strip() == str(run / "best.safetensors")
+    return run

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from uavdetect.cli.report import results
+from uavdetect.inference.settings import DetectSettings
+
+
+def detect(
+    sources: list[Path],
+    /,
+    *,
+    out: Path,
+    model: Path,
+    settings: Annotated[DetectSettings | None, Parameter(name="*")] = None,
+) -> None:
+    """Find targets in videos and pictures, and print the path of each file written.
+
+    Parameters
+    ----------
+    sources
+        Videos, pictures, or folders of pictures.
+    out
+        The folder for the results: a JSON-lines file for each source.
+    model
+        A model file or a run folder.
+    """
+    from uavdetect.inference.detector import Detector
+    from uavdetect.inference.outputs import detect_to_folder
+
+    settings = settings or DetectSettings()
+    detector = Detector(model, settings.threshold, settings.device)
+    for saved in results(detect_to_folder(detector, sources, out, settings.track, settings.video)):
+        print(saved.path)

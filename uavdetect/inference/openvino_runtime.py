@@ -1,0 +1,93 @@
+"""Running networks on the CPU through OpenVINO, with the converted and compiled forms cached."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+
+import numpy as np
+import openvino as ov
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from uavdetect.errors import BadFile
+from uavdetect.processes import start_module
+from uavdetect.threads import core_count
+
+MAX_STREAMS = 8
+MAX_FIXED_SHAPES = 6  # further input shapes share one compilation, which is a little slower
+CACHED_MODELS = 12
+MODEL_CODE = Path(__file__).parent.parent / "models"
+
+
+class OpenVinoRuntime:
+    def __init__(self, model: Path) -> None:
+        self.streams = min(core_count(), MAX_STREAMS)
+        self._folder = _converted(model)
+        self._core = ov.Core()
+        self._compiled: dict[tuple, ov.CompiledModel] = {}
+        self._idle: dict[tuple, list[ov.InferRequest]] = {}
+        self._lock = threading.Lock()
+
+    def run(self, network: str, *inputs: np.ndarray) -> np.ndarray:
+        with self._lock:
+            key: tuple = network, *(array.shape[1:] for array in inputs)
+            if key not in self._compiled and len(self._compiled) >= MAX_FIXED_SHAPES:
+                key = (network,)
+            if key not in self._compiled:
+                self._compiled[key], self._idle[key] = self._compile(network, key[1:]), []
+            idle = self._idle[key]
+            request = idle.pop() if idle else self._compiled[key].create_infer_request()
+        output = request.infer(list(inputs), share_inputs=True)[0]
+        idle.append(request)
+        return output
+
+    def _compile(self, network: str, item_shapes: tuple[tuple[int, ...], ...]) -> ov.CompiledModel:
+        """Fix every axis but the batch."""
+        model = self._core.read_model(self._folder / f"{network}.xml")
+        if item_shapes:
+            batches = (port.get_partial_shape()[0] for port in model.inputs)
+            shapes = ([batch, *map(ov.Dimension, shape)] for batch, shape in zip(batches, item_shapes, strict=True))
+            model.reshape(dict(enumerate(map(ov.PartialShape, shapes))))
+        # A stream a core: small networks use the cores better side by side than by sharing each layer.
+        settings = {
+            "NUM_STREAMS": str(self.streams),
+            "INFERENCE_NUM_THREADS": core_count(),
+            "ENABLE_CPU_PINNING": False,
+            "CACHE_DIR": str(self._folder / "compiled"),
+        }
+        return self._core.compile_model(model, "CPU", settings)
+
+
+def _converted(model: Path) -> Path:
+    """Return the folder of the model's converted networks, converting it first if needed."""
+    content = model.read_bytes()  # once: a run may replace the file meanwhile
+    digest = hashlib.sha256(content)
+    for part in (ov.get_version().encode(), *(path.read_bytes() for path in sorted(MODEL_CODE.rglob("*.py")))):
+        digest.update(part)
+    cache = user_cache_path("uavdetect", appauthor=False, ensure_exists=True) / "networks"
+    folder = cache / digest.hexdigest()[:24]
+    cache.mkdir(exist_ok=True, mode=0o700)
+    with FileLock(cache.parent / "networks.lock"):
+        if not folder.exists():
+            _convert(model, content, folder)
+            for stale in sorted(cache.iterdir(), key=os.path.getmtime)[:-CACHED_MODELS]:
+                shutil.rmtree(stale, ignore_errors=True)
+        os.utime(folder)
+    return folder
+
+
+def _convert(model: Path, content: bytes, folder: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        copy, converted = Path(scratch, "model.safetensors"), Path(scratch, "converted")
+        copy.write_bytes(content)
+        converted.mkdir()
+        output = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "encoding": "utf-8", "errors": "replace"}
+        child = start_module("uavdetect.inference.convert", [str(copy), str(converted)], **output)
+        complaint = child.communicate()[1].strip().rpartition("\n")[2]
+        if child.returncode:
+            raise BadFile(model, f"could not be prepared for detection ({complaint.removeprefix('is ')})")
+        converted.rename(folder)

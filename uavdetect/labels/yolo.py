@@ -1,0 +1,78 @@
+"""YOLO text labels, in Darknet's layout and in Ultralytics'."""
+
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from uavdetect.boxes import Boxes, Size, around
+from uavdetect.errors import BadFile
+from uavdetect.files import read_text
+from uavdetect.labels.fields import parse_class_name, parse_number
+
+NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names", "classes.names", "_darknet.labels")
+MAX_OVERSHOOT = 2  # of a coordinate past 1; more means that the file holds pixels, not fractions
+
+
+def label_file_of(picture: Path) -> Path | None:
+    """The text file beside the picture, or in the `labels` twin of the nearest `images` folder."""
+    places = [picture.with_suffix(".txt")]
+    images = next((folder for folder in picture.parents if folder.name.lower() == "images"), None)
+    if images:
+        places.insert(0, images.with_name("labels") / places[0].relative_to(images))
+    return next((place for place in places if place.is_file()), None)
+
+
+def names_file_of(label_file: Path, top: Path) -> Path:
+    """The nearest class list, from the label's own folder up to two above `top`."""
+    for folder in label_file.parents:
+        if found := next((folder / name for name in NAME_FILES if (folder / name).is_file()), None):
+            return found
+        if folder == top.parent.parent:
+            break
+    raise BadFile(top, f"has YOLO labels but no class list ({', '.join(NAME_FILES)})")
+
+
+def read_names(path: Path) -> dict[int, str]:
+    """Return the class names by id."""
+    try:
+        if path.suffix in (".yaml", ".yml"):
+            # The base loader keeps names such as `no` and `007` as text.
+            document = yaml.load(read_text(path), yaml.BaseLoader)
+            names = document.get("names") if isinstance(document, dict) else None
+        else:
+            names = read_text(path).rstrip().splitlines()
+        numbered = dict(enumerate(names)) if isinstance(names, list) else names
+        if not isinstance(numbered, dict) or not all(isinstance(name, str) for name in numbered.values()):
+            raise ValueError("it has no list of names")
+        return {int(number): parse_class_name(name) for number, name in numbered.items()}
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        raise BadFile(path, f"is not a class list: {' '.join(str(error).split())}") from None
+
+
+def read_yolo(path: Path, names: dict[int, str], size: Size) -> Boxes:
+    """A row is a class id and then a centre and size, or a polygon, as fractions of the picture."""
+    corners, labels = [], []
+    for line_number, line in enumerate(read_text(path).splitlines(), 1):
+        if not line.strip():
+            continue
+        try:
+            kind, *values = map(parse_number, line.split())
+            if kind not in names:
+                raise ValueError(f"class {kind:g} is not in the class list")
+            corners.append(_corners(np.array(values)) * (*size, *size))
+            labels.append(names[int(kind)])
+        except ValueError as error:
+            raise BadFile(path, f"cannot be read at line {line_number}: {error}") from None
+    return Boxes.of(np.round(corners, 2), labels).clipped(size)
+
+
+def _corners(values: np.ndarray) -> np.ndarray:
+    if len(values) and np.abs(values).max() > MAX_OVERSHOOT:
+        raise ValueError("its numbers are not fractions of the picture")
+    if len(values) in (4, 5):  # a fifth is a detector's confidence
+        return around(values[:2], np.abs(values[2:4]))
+    if len(values) >= 6 and len(values) % 2 == 0:
+        points = values.reshape(-1, 2)
+        return np.concatenate([points.min(axis=0), points.max(axis=0)])
+    raise ValueError(f"it has {len(values) + 1} numbers, which is neither a box nor a polygon")

@@ -1,0 +1,133 @@
+"""Running Kestrel: search a pyramid of the picture, then verify crops round the candidates."""
+
+import math
+
+import cv2
+import numpy as np
+
+from uavdetect.boxes import Size, areas, around, centres, clip, intersections, iou, sides, suppress
+from uavdetect.dataset.tiles import MAX_TARGET_SIDE
+from uavdetect.models.finder import MAX_BOXES, MIN_SCORE, Finder, Sightings, sigmoid, softmax
+from uavdetect.models.kestrel.geometry import (
+    CROP_CONTEXT,
+    MIN_CROP_SIDE,
+    PYRAMID_STEP,
+    SEARCH_MULTIPLE,
+    SEARCH_STRIDE,
+    TYPICAL_SIDE,
+)
+from uavdetect.pictures import size_of
+
+MIN_HEAT = 0.08
+SURE_HEAT = 0.35  # these are all verified; of the fainter, only the best few
+FAINT_CANDIDATES, PIXELS_A_FAINT_CANDIDATE = 3, 200_000
+MAX_CELLS = 4 * MAX_BOXES
+MAX_SCAN_INTERVAL, PIXELS_A_FRAME = 3, 600_000  # a larger picture is scanned on every second or third frame
+SAME_TARGET_IOU = 0.35
+PART_SHARE = 0.7  # a box with this much of itself in a much larger one is part of that target
+MIN_HEAT_LOGIT = math.log(MIN_HEAT / (1 - MIN_HEAT))
+NO_BOXES = np.empty((0, 4))
+
+
+class KestrelFinder(Finder):
+    pixel_format = "gray"
+
+    def scan_interval(self, size: Size) -> int:
+        return min(MAX_SCAN_INTERVAL, math.ceil(size[0] * size[1] / PIXELS_A_FRAME))
+
+    def scan(self, pixels: np.ndarray) -> Sightings:
+        """Return candidates, with the search's heat as their presence and no class yet."""
+        levels = [self._search(pixels, 1)]
+        level, scale = pixels, 1
+        while max(level.shape) > 1.5 * MAX_TARGET_SIDE and min(level.shape) >= PYRAMID_STEP:
+            level, scale = _shrunk(level), scale * PYRAMID_STEP
+            levels.append(self._search(level, scale))
+        xyxy, heat = (np.concatenate(column) for column in zip(*levels, strict=True))
+        kept = suppress(iou(xyxy, xyxy) > SAME_TARGET_IOU, heat)
+        room = np.count_nonzero(heat[kept] >= SURE_HEAT) + FAINT_CANDIDATES + pixels.size // PIXELS_A_FAINT_CANDIDATE
+        kept = kept[: min(room, MAX_BOXES)]
+        return Sightings(xyxy[kept], heat[kept], np.empty((len(kept), 0)))
+
+    def confirm(self, pixels: np.ndarray, scanned: Sightings | None, expected: np.ndarray, number: int) -> Sightings:
+        candidates = expected[:MAX_BOXES]
+        if scanned is not None:
+            new = ~(iou(scanned.xyxy, candidates) > SAME_TARGET_IOU).any(axis=1)
+            candidates = np.concatenate([candidates, scanned.xyxy[new]])
+        # Mirroring every other frame gives a track two opinions for the price of one.
+        return self._verify(pixels, candidates, mirrored=number % 2 == 1)
+
+    def sight(self, pixels: np.ndarray) -> Sightings:
+        """With no track to centre the crop, a second look from the first one's box does that."""
+        first = self._verify(pixels, self.scan(pixels).xyxy, mirrored=True)
+        return self._verify(pixels, first.xyxy, mirrored=False)
+
+    def _search(self, level: np.ndarray, scale: int) -> tuple[np.ndarray, np.ndarray]:
+        height, width = level.shape
+        padding = 0, -height % SEARCH_MULTIPLE, 0, -width % SEARCH_MULTIPLE
+        padded = cv2.copyMakeBorder(level, *padding, cv2.BORDER_REPLICATE)
+        maps = self.runtime.run("search", padded[None])[0]
+        heat = maps[0]
+        # Peaks among the four nearest cells only, so that two birds 16 px apart both count.
+        peaks = (heat >= MIN_HEAT_LOGIT) & (
+            heat >= cv2.dilate(heat, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+        )
+        rows, columns = np.divmod(np.flatnonzero(peaks), heat.shape[1])
+        best = np.argsort(-heat[rows, columns])[:MAX_CELLS]
+        rows, columns = rows[best], columns[best]
+        values = maps[:, rows, columns].T.astype(float)
+        centre = (np.column_stack([columns, rows]) + 0.5 + values[:, 1:3]) * SEARCH_STRIDE
+        size = np.exp(np.minimum(values[:, 3:], 2)) * TYPICAL_SIDE
+        # What is small on a coarse level, the level below sees better.
+        wanted = (size.max(axis=1) * PYRAMID_STEP >= 0.9 * MAX_TARGET_SIDE) | (scale == 1)
+        return around(centre, size)[wanted] * scale, sigmoid(values[wanted, 0])
+
+    def _verify(self, pixels: np.ndarray, candidates: np.ndarray, mirrored: bool) -> Sightings:
+        if not len(candidates):
+            return Sightings(NO_BOXES, np.empty(0), np.empty((0, len(self.info.classes))))
+        middles = centres(candidates)
+        crop_sides = np.maximum(sides(candidates).max(axis=1) * CROP_CONTEXT, MIN_CROP_SIDE)
+        crops = np.empty((len(candidates), self.info.input_size, self.info.input_size), np.uint8)
+        for crop, middle, side in zip(crops, middles.tolist(), crop_sides.tolist(), strict=True):
+            _cut(pixels, middle, side, mirrored, crop)
+        verdicts = self.runtime.run("verifier", crops, crop_sides.astype(np.float32)).astype(float)
+        shift = verdicts[:, 1:3] * (-1 if mirrored else 1, 1)
+        size = np.exp(np.minimum(verdicts[:, 3:5], 1)) * crop_sides[:, None]
+        xyxy = clip(around(middles + shift * crop_sides[:, None], size), size_of(pixels))
+        found = Sightings(xyxy, sigmoid(verdicts[:, 0]), softmax(verdicts[:, 5:]))
+        found = found[(found.presence >= MIN_SCORE) & (sides(xyxy) >= 1).all(axis=1)]
+        return found[_distinct(found)]
+
+
+def _shrunk(level: np.ndarray) -> np.ndarray:
+    """Halving twice takes OpenCV's vectorised path; quartering at once does not."""
+    for _ in range(PYRAMID_STEP // 2):
+        height, width = level.shape[0] // 2, level.shape[1] // 2
+        level = cv2.resize(level[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return level
+
+
+def _cut(pixels: np.ndarray, middle: list[float], side: float, mirrored: bool, crop: np.ndarray) -> None:
+    """Fill `crop` with the square round `middle`. A large square is sampled finely and then averaged."""
+    oversampling = min(4, math.ceil(side / (MAX_TARGET_SIDE * CROP_CONTEXT)))
+    size = len(crop) * oversampling
+    step = side / size
+    across = -step if mirrored else step
+    # OpenCV counts from pixel centres.
+    to_picture = np.array(
+        [[across, 0, middle[0] - 0.5 - across * (size - 1) / 2], [0, step, middle[1] - 0.5 - step * (size - 1) / 2]]
+    )
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    cut = cv2.warpAffine(pixels, to_picture, (size, size), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    crop[:] = cut if oversampling == 1 else cv2.resize(cut, crop.shape, interpolation=cv2.INTER_AREA)
+
+
+def _distinct(found: Sightings) -> np.ndarray:
+    """Return one row a target: not its duplicates, and not the rotor or wing of a larger one."""
+    if len(found) < 2:
+        return np.arange(len(found))
+    area = areas(found.xyxy)
+    shared = intersections(found.xyxy, found.xyxy)
+    holds = (shared > PART_SHARE * area) & (area[:, None] > 2 * area)  # row holds column
+    is_part = (holds & (found.presence[:, None] > 0.5)).any(axis=0)
+    clashes = (shared / (area[:, None] + area - shared) > SAME_TARGET_IOU) | holds | holds.T
+    return suppress(clashes, found.presence - is_part)

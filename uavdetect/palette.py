@@ -1,0 +1,12 @@
+"""Class colours: Okabe and Ito's colour-blind-safe set, the same in the window and in saved video."""
+
+from collections.abc import Iterable
+from itertools import cycle
+
+FAMILIAR = {"drone": "#F0641E", "bird": "#00B383", "airplane": "#56B4E9", "helicopter": "#DD8AB8"}
+OTHERS = ("#F0E442", "#E69F00", "#3D8FD9", "#B8B8B8", "#A78BFA", "#B5D96A")
+
+
+def class_colours(classes: Iterable[str]) -> dict[str, str]:
+    others = cycle(OTHERS)
+    return {name: FAMILIAR.get(name.casefold()) or next(others) for name in dict.fromkeys(classes)}
