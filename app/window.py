@@ -63,7 +63,7 @@ class Window(QMainWindow):
 
         theme.apply(self)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
-        self.resize(QSize(1366, 800).boundedTo(self.screen().availableSize()))
+        self.resize(QSize(1440, 880).boundedTo(self.screen().availableSize() * 0.95))
         if geometry := self._preferences.value("geometry"):
             self.restoreGeometry(geometry)
 

@@ -42,7 +42,9 @@ def numbered(number, size=(160, 96)):
 
 def number_in(picture):
     height, width = picture.shape[:2]
-    return sum(int(picture[height // 4, (2 * bit + 1) * width // (2 * BITS)].mean() > 128) << bit for bit in range(BITS))
+    return sum(
+        int(picture[height // 4, (2 * bit + 1) * width // (2 * BITS)].mean() > 128) << bit for bit in range(BITS)
+    )
 
 
 def numbered_video(path, frames=50, first=0, **options):

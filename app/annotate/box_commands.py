@@ -27,7 +27,7 @@ class BoxCommands(QObject):
     def __init__(self, page: Page, editor: Editor, tool: BoxTool) -> None:
         super().__init__(page)
         self.page, self.editor, self.tool = page, editor, tool
-        self._class: str | None = None
+        self._class = SUGGESTED_CLASSES[0]
         tool.drawn.connect(self._add)
         tool.reshaped.connect(lambda row, xyxy: editor.set_boxes(self.boxes.changed(row, xyxy=xyxy)))
         tool.picked.connect(self.select)
@@ -38,8 +38,10 @@ class BoxCommands(QObject):
         self.duplicate = self._on_box("Duplicate", "Ctrl+D", self._duplicate, "content-duplicate")
         self.difficult = self._on_box("Difficult", "X", self._toggle_difficult, "help-box-outline", checkable=True)
         self.delete = self._on_box("Delete the box", ["Del", "Backspace"], self._delete, "delete-outline")
-        add_action(page, "Select the next box", "S", self._select_next)
-        self.close_up = add_action(page, "Zoom to the target, or back", "Z", self._zoom_to_target, "crosshairs-gps")
+        add_action(page, "Select the next box", "S", partial(editor.when_ready, self._select_next))
+        self.close_up = add_action(
+            page, "Zoom to the target, or back", "Z", partial(editor.when_ready, self._zoom_to_target), "crosshairs-gps"
+        )
         # Keys that come in families stay out of the menu.
         for key, shift in ARROWS.items():
             add_action(tool.view, f"Move {key}", key, self._for_selected(partial(self._nudge, shift)))
@@ -59,7 +61,7 @@ class BoxCommands(QObject):
 
     @property
     def current_class(self) -> str:
-        return self._class if self._class and self._class in self.classes else self.classes[0]
+        return self._class if self._class in self.classes else self.classes[0]
 
     def select(self, row: int | None) -> None:
         self.tool.selected = row if row is not None and 0 <= row < len(self.boxes) else None

@@ -96,7 +96,7 @@ class FrameView(QWidget):
         self.zoom_to(self.zoom * ZOOM_STEP**steps)
 
     def look_at(self, centre: QPointF, zoom: float) -> None:
-        self._zoom = min(zoom, MAX_ZOOM)
+        self._zoom = float(min(zoom, MAX_ZOOM))
         self._centre = QPointF(
             min(max(centre.x(), 0), self.image.width()), min(max(centre.y(), 0), self.image.height())
         )

@@ -119,7 +119,11 @@ def test_a_bad_yolo_row_is_named(tmp_path, row):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("data.yaml", "names: ['drone', no]"), ("data.yaml", "names:\n  1: no\n  0: drone"), ("obj.names", "drone\nno\n\n")],
+    [
+        ("data.yaml", "names: ['drone', no]"),
+        ("data.yaml", "names:\n  1: no\n  0: drone"),
+        ("obj.names", "drone\nno\n\n"),
+    ],
 )
 def test_yolo_class_lists(tmp_path, name, text):
     (tmp_path / name).write_text(text)

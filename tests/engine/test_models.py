@@ -44,7 +44,10 @@ def test_losses_are_finite_with_and_without_targets(spec, targets):
     grey = spec.finder(model.info, None).pixel_format == "gray"
     pictures = torch.randint(0, 255, (4, 128, 128) if grey else (4, 128, 128, 3), dtype=torch.uint8)
     with torch.autocast("cpu", torch.bfloat16, enabled=bool(targets) and spec.name == "kestrel"):
-        loss = sum(model({"pictures": pictures, "targets": torch.tensor(targets).reshape(-1, 6)}).values())
+        batch = {"pictures": pictures, "targets": torch.tensor(targets).reshape(-1, 6)}
+        loss = sum(
+            model(batch | {"scales": torch.tensor([1, 0.25, 1, 1]), "posed": torch.zeros(4, dtype=bool)}).values()
+        )
     loss.backward()
     assert loss > 0
     assert all(p.grad is not None and p.grad.isfinite().all() for p in model.parameters())
@@ -105,7 +108,9 @@ def test_assigned_predictions_start_near_their_target():
 
 def test_scores_equal_pycocotools():
     rng = np.random.default_rng(0)
-    truths = [Boxes.of(around(rng.uniform(50, 500, (3, 2)), rng.uniform(8, 40, (3, 2))), list("aab")) for _ in range(30)]
+    truths = [
+        Boxes.of(around(rng.uniform(50, 500, (3, 2)), rng.uniform(8, 40, (3, 2))), list("aab")) for _ in range(30)
+    ]
     found = [Boxes.of(t.xyxy + rng.normal(0, 2, (3, 4)), rng.choice(list("ab"), 3), rng.random(3)) for t in truths]
 
     def rows(pictures):

@@ -25,7 +25,8 @@ def labels_by_name(project):
 
 
 @pytest.mark.parametrize(
-    ("pictures", "labels"), [(".", "."), ("JPEGImages", "Annotations"), ("images", "annotations"), ("day 1/上", "day 1/上")]
+    ("pictures", "labels"),
+    [(".", "."), ("JPEGImages", "Annotations"), ("images", "annotations"), ("day 1/上", "day 1/上")],
 )
 def test_a_labelimg_folder_opens_in_place_and_unchanged(tmp_path, pictures, labels):
     for name in ("f10.jpg", "f2.PNG", "._f2.jpg"):
@@ -34,7 +35,10 @@ def test_a_labelimg_folder_opens_in_place_and_unchanged(tmp_path, pictures, labe
     (tmp_path / labels / "f10.xml").write_text(voc_xml(("drone", 1, 1, 5, 5)))
     before = snapshot(tmp_path)
     found = labels_by_name(Project(tmp_path))
-    assert [(name.rpartition("/")[2], boxes) for name, boxes in found.items()] == [("f2.PNG", None), ("f10.jpg", ["drone"])]
+    assert [(name.rpartition("/")[2], boxes) for name, boxes in found.items()] == [
+        ("f2.PNG", None),
+        ("f10.jpg", ["drone"]),
+    ]
     assert snapshot(tmp_path) == before
 
 

@@ -12,7 +12,9 @@ def follow(frames):
     tracker, results = Tracker((640, 480), len(CLASSES)), []
     for targets in frames:
         rows = np.reshape(targets, (-1, 3)).astype(float)
-        seen = Sightings(around(rows[:, :2], 10), np.full(len(rows), 0.9), np.column_stack([1 - rows[:, 2], rows[:, 2]]))
+        seen = Sightings(
+            around(rows[:, :2], 10), np.full(len(rows), 0.9), np.column_stack([1 - rows[:, 2], rows[:, 2]])
+        )
         settled, tracks = tracker.update(seen)
         results.append(settled.boxes(CLASSES, tracks))
     return results

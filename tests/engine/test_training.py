@@ -92,7 +92,9 @@ def test_finishing_early_validates_and_saves(flights, tmp_path, every_step):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_or_interrupted_run_resumes(flights, tmp_path, how):
     run = Run(tmp_path / "run")
-    child = subprocess.Popen(command("train", flights.root, "--out", run.folder, *TrainSettings(**QUICK, epochs=8).arguments()))
+    child = subprocess.Popen(
+        command("train", flights.root, "--out", run.folder, *TrainSettings(**QUICK, epochs=8).arguments())
+    )
     while not of_kind(run.read_events()[0], Validation):
         assert child.poll() is None
         time.sleep(0.05)

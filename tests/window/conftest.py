@@ -34,9 +34,9 @@ class User:
     def drop(self, *paths):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        middle, copy = self.window.rect().center(), Qt.DropAction.CopyAction
+        middle, copy = QPointF(self.window.rect().center()), Qt.DropAction.CopyAction
         QApplication.sendEvent(self.window, QDragEnterEvent(middle, copy, data, LEFT, NO_KEY))
-        QApplication.sendEvent(self.window, QDropEvent(QPointF(middle), copy, data, LEFT, NO_KEY))
+        QApplication.sendEvent(self.window, QDropEvent(middle, copy, data, LEFT, NO_KEY))
 
     def drag(self, view, start, end):
         """Between two points on screen."""
@@ -52,7 +52,9 @@ class User:
     def zoom(self, view, point, notches):
         turn, control = QPointF(0, 120 * notches).toPoint(), Qt.KeyboardModifier.ControlModifier
         phase = Qt.ScrollPhase.NoScrollPhase
-        QApplication.sendEvent(view, QWheelEvent(point, point, turn * 0, turn, Qt.MouseButton.NoButton, control, phase, False))
+        QApplication.sendEvent(
+            view, QWheelEvent(point, point, turn * 0, turn, Qt.MouseButton.NoButton, control, phase, False)
+        )
 
     def answer(self, text):
         """Type into the next dialog that opens, and accept it."""
@@ -63,7 +65,9 @@ class User:
                 QTimer.singleShot(10, type_in)
                 return
             is_files = isinstance(dialog, QFileDialog)
-            (dialog.findChild(QLineEdit, "fileNameEdit") if is_files else dialog.findChild(QLineEdit)).setText(str(text))
+            (dialog.findChild(QLineEdit, "fileNameEdit") if is_files else dialog.findChild(QLineEdit)).setText(
+                str(text)
+            )
             dialog.accept()
             self.window.activateWindow()
 

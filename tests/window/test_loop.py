@@ -104,7 +104,10 @@ def test_cancel_resume_and_finish_early(user, flights, tmp_path):
     user.click(train.buttons[train.finish])
     user.wait(lambda: train.run_view.ended, 60)
     assert train.run_view.ended.outcome == "finished" and train.run_view.validations
-    assert [event.step >= reached for event in train.run.read_events()[0] if isinstance(event, Started)] == [False, True]
+    assert [event.step >= reached for event in train.run.read_events()[0] if isinstance(event, Started)] == [
+        False,
+        True,
+    ]
 
 
 def test_a_range_is_extracted_and_a_bad_file_is_named(user, tmp_path):

@@ -11,6 +11,7 @@ from uavdetect.pictures import PixelFormat, read_picture
 
 # "pictures": (B, H, W, 3) or grey (B, H, W) uint8. "targets": (N, 6) float32 rows of picture, class, x0, y0, x1, y1.
 Batch = dict[str, np.ndarray]
+Drawn = tuple[Sample, np.ndarray]  # with its pixels
 IGNORED = -1  # the class of a target that is neither to be found nor a false alarm
 POOL_BYTES, MAX_POOL = 1 << 30, 1024
 MAX_USES = 32
@@ -39,7 +40,7 @@ class BatchMaker(ABC):
     @abstractmethod
     def make(self, size: int, step: int, seed: int) -> Batch: ...
 
-    def draw(self, count: int, step: int, rng: np.random.Generator) -> list[tuple[Sample, np.ndarray]]:
+    def draw(self, count: int, step: int, rng: np.random.Generator) -> list[Drawn]:
         """Return pictures from a window that slides along an endless, evenly spread sequence of samples."""
         places = int(step * count / self._uses) + rng.integers(self._pool_size * 2 // 3, size=count)
         indices = self._cumulative_chance.searchsorted(places * GOLDEN_STEP % 1 * self._cumulative_chance[-1])

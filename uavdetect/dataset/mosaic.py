@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from uavdetect.boxes import areas, centres, clip, ordered, sides
-from uavdetect.dataset.batches import Batch, BatchMaker, stack
+from uavdetect.dataset.batches import Batch, BatchMaker, Drawn, stack
 from uavdetect.dataset.samples import Sample
 from uavdetect.pictures import resized, scaled_size
 
@@ -26,7 +26,7 @@ class Mosaics(BatchMaker):
         pictures, targets = zip(*(self._mosaic(drawn, rng) for _ in range(size)), strict=True)
         return stack(list(pictures), list(targets))
 
-    def _mosaic(self, drawn: Iterator[tuple[Sample, np.ndarray]], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _mosaic(self, drawn: Iterator[Drawn], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         side = self.input_size
         canvas = np.full((side, side, 3), PADDING_GREY, np.uint8)
         x, y = (rng.uniform(0.3, 0.7, 2) * side).astype(int)
@@ -37,7 +37,9 @@ class Mosaics(BatchMaker):
             targets.append(rows + np.array([0, left, top, left, top]))
         return canvas, np.concatenate(targets)
 
-    def _patch(self, sample: Sample, pixels: np.ndarray, room: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _patch(
+        self, sample: Sample, pixels: np.ndarray, room: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Cut at most `room` (width, height) from the picture, near the scale that detection will use."""
         scale = self.input_size / max(sample.size) * np.exp(rng.uniform(*np.log(SCALE_RANGE)))
         size = np.array(scaled_size(sample.size, scale))

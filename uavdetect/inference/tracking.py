@@ -17,7 +17,7 @@ class TrackingRules:
     size_gain: float = 0.3
     presence_gain: float = 0.3
     class_memory: float = 0.997  # a frame: about ten seconds, so that a swapped track recovers
-    follow_presence: float = 0.05  # fainter tracks are not looked for between scans
+    follow_presence: float = 0.15  # fainter tracks are not looked for between scans
     bridge_presence: float = 0.4
     bridge_hits: int = 3
     bridge_frames: int = 5

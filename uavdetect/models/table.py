@@ -96,16 +96,16 @@ KESTREL = Family(
     recipe=Recipe(
         minutes=10,
         input_size=64,
-        cpu_batch=64,
+        cpu_batch=48,
         gpu_batch=256,
-        rate=2e-3,
+        rate=1.5e-3,
         frozen_rate=2e-3,
         frozen_share=0,
         weight_decay=0.05,
         cpu_val_pictures=400,
     ),
 )
-MOBILENET_V4_FRONT = BackboneSpec("mobilenetv4_conv_small.e2400_r224_in1k", 3)
+MOBILENET_V3_FRONT = BackboneSpec("mobilenetv3_large_100.ra_in1k", 5)
 MOBILENET_V1 = BackboneSpec("mobilenetv1_100.ra4_e3600_r224_in1k", 5, mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5))
 MOBILENET_V2 = BackboneSpec("mobilenetv2_100.ra_in1k", 7)
 MOBILENET_V3 = BackboneSpec("mobilenetv3_large_100.ra_in1k", 6)
@@ -114,7 +114,7 @@ MODELS = {
     spec.name: spec
     for spec in (
         ModelSpec(
-            "kestrel", "Our detector for small things in the sky, at full resolution", KESTREL, MOBILENET_V4_FRONT
+            "kestrel", "Our detector for small things in the sky, at full resolution", KESTREL, MOBILENET_V3_FRONT
         ),
         ModelSpec("yolov4-lite-mobilenetv1", "Lightweight YOLOv4 on MobileNet v1", YOLOV4_LITE, MOBILENET_V1),
         ModelSpec("yolov4-lite-mobilenetv2", "Lightweight YOLOv4 on MobileNet v2", YOLOV4_LITE, MOBILENET_V2),

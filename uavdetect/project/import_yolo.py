@@ -62,6 +62,8 @@ def import_yolo(
 
 
 def _spelt_as_in(project: Project, name: str) -> str:
-    known = name if name in project.classes else next((c for c in project.classes if c.casefold() == name.casefold()), name)
+    known = (
+        name if name in project.classes else next((c for c in project.classes if c.casefold() == name.casefold()), name)
+    )
     project.add_classes([known])
     return known

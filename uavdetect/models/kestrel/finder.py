@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from uavdetect.boxes import Size, areas, around, centres, clip, intersections, iou, sides, suppress
-from uavdetect.dataset.tiles import MAX_TARGET_SIDE
+from uavdetect.dataset.tiles import MAX_TARGET_SIDE, MIN_COARSE_SIDE
 from uavdetect.models.finder import MAX_BOXES, MIN_SCORE, Finder, Sightings, sigmoid, softmax
 from uavdetect.models.kestrel.geometry import (
     CROP_CONTEXT,
@@ -23,6 +23,7 @@ SURE_HEAT = 0.35  # these are all verified; of the fainter, only the best few
 FAINT_CANDIDATES, PIXELS_A_FAINT_CANDIDATE = 3, 200_000
 MAX_CELLS = 4 * MAX_BOXES
 MAX_SCAN_INTERVAL, PIXELS_A_FRAME = 3, 600_000  # a larger picture is scanned on every second or third frame
+PRIOR_SHIFT = 2.0  # a logit: most crops in training hold a target, and few candidates in a real picture do
 SAME_TARGET_IOU = 0.35
 PART_SHARE = 0.7  # a box with this much of itself in a much larger one is part of that target
 MIN_HEAT_LOGIT = math.log(MIN_HEAT / (1 - MIN_HEAT))
@@ -65,7 +66,7 @@ class KestrelFinder(Finder):
         height, width = level.shape
         padding = 0, -height % SEARCH_MULTIPLE, 0, -width % SEARCH_MULTIPLE
         padded = cv2.copyMakeBorder(level, *padding, cv2.BORDER_REPLICATE)
-        maps = self.runtime.run("search", padded[None])[0]
+        maps = np.split(self.runtime.run("search", padded[None])[0], 2)[scale > 1]
         heat = maps[0]
         # Peaks among the four nearest cells only, so that two birds 16 px apart both count.
         peaks = (heat >= MIN_HEAT_LOGIT) & (
@@ -78,7 +79,7 @@ class KestrelFinder(Finder):
         centre = (np.column_stack([columns, rows]) + 0.5 + values[:, 1:3]) * SEARCH_STRIDE
         size = np.exp(np.minimum(values[:, 3:], 2)) * TYPICAL_SIDE
         # What is small on a coarse level, the level below sees better.
-        wanted = (size.max(axis=1) * PYRAMID_STEP >= 0.9 * MAX_TARGET_SIDE) | (scale == 1)
+        wanted = (size.max(axis=1) >= MIN_COARSE_SIDE) | (scale == 1)
         return around(centre, size)[wanted] * scale, sigmoid(values[wanted, 0])
 
     def _verify(self, pixels: np.ndarray, candidates: np.ndarray, mirrored: bool) -> Sightings:
@@ -93,7 +94,7 @@ class KestrelFinder(Finder):
         shift = verdicts[:, 1:3] * (-1 if mirrored else 1, 1)
         size = np.exp(np.minimum(verdicts[:, 3:5], 1)) * crop_sides[:, None]
         xyxy = clip(around(middles + shift * crop_sides[:, None], size), size_of(pixels))
-        found = Sightings(xyxy, sigmoid(verdicts[:, 0]), softmax(verdicts[:, 5:]))
+        found = Sightings(xyxy, sigmoid(verdicts[:, 0] - PRIOR_SHIFT), softmax(verdicts[:, 5:]))
         found = found[(found.presence >= MIN_SCORE) & (sides(xyxy) >= 1).all(axis=1)]
         return found[_distinct(found)]
 

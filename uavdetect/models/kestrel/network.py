@@ -3,19 +3,20 @@
 import torch
 from torch import Tensor, nn
 
-from uavdetect.dataset.tiles import MAX_TARGET_SIDE
 from uavdetect.models.backbones import Backbone
 from uavdetect.models.blocks import conv
-from uavdetect.models.kestrel.geometry import CROP_CONTEXT, TYPICAL_SIDE
+from uavdetect.models.kestrel.geometry import MIN_CROP_SIDE
 from uavdetect.models.trainable import ClassOutput
 
 HEAT_PRIOR = -5.0  # a logit
+MAX_KNOWN_SCALE = 4.0  # crops that were shrunk by more than this are all alike
 FLAT_CONTRAST = 6.0  # grey levels; keeps the noise of a blank crop from being stretched
 
 
 class Search(nn.Module):
-    """(B, H, W) uint8 -> (B, 5, H/8, W/8): a heat logit, the centre's offset in cells, and the log of the size.
+    """(B, H, W) uint8 -> (B, 10, H/8, W/8): a heat logit, the centre's offset in cells, and the log of the size.
 
+    The first five are for a picture at full resolution. The others are for a coarse level, where a speck is no target.
     It runs on every pixel, so it is held to about 160 multiplications a pixel.
     """
 
@@ -30,11 +31,11 @@ class Search(nn.Module):
             nn.Upsample(scale_factor=2),
         )
         self.lateral = conv(24, 24, nn.Identity)
-        self.output = nn.Conv2d(24, 5, 1)
+        self.output = nn.Conv2d(24, 10, 1)
         assert self.output.bias is not None
         nn.init.normal_(self.output.weight, std=0.01)
         nn.init.zeros_(self.output.bias)
-        nn.init.constant_(self.output.bias[:1], HEAT_PRIOR)
+        nn.init.constant_(self.output.bias[::5], HEAT_PRIOR)
 
     def forward(self, pictures: Tensor) -> Tensor:
         # Filters that sum to zero are blind to brightness, and without padding a picture's edge is no edge to them.
@@ -53,10 +54,10 @@ class Verifier(nn.Module):
         super().__init__()
         self.backbone = backbone
         self.stride = max(backbone.channels)
-        width = 128
+        width = 192
         self.gather = nn.Conv2d(backbone.channels[self.stride], width, crop_size // self.stride, bias=False)
         self.scale = nn.Conv2d(1, width, 1, bias=False)
-        self.mix = nn.Sequential(nn.BatchNorm2d(width), nn.ReLU(), nn.Dropout(0.1))
+        self.mix = nn.Sequential(nn.BatchNorm2d(width), nn.ReLU())
         self.output = ClassOutput(width, leading=5, classes=classes)
 
     def forward(self, crops: Tensor, sides: Tensor) -> Tensor:
@@ -65,7 +66,7 @@ class Verifier(nn.Module):
         grey = grey - grey.mean(dim=(2, 3), keepdim=True)
         grey = grey / ((grey * grey).mean(dim=(2, 3), keepdim=True).sqrt() + FLAT_CONTRAST)
         features = self.backbone(torch.cat([grey, grey, grey], dim=1))[self.stride]
-        # Labels round specks have a size of their own habit, which the crop alone does not show.
-        scale = (sides.clamp(max=MAX_TARGET_SIDE * CROP_CONTEXT) / (TYPICAL_SIDE * CROP_CONTEXT)).log()
+        # A crop alone does not tell a speck from something large that was shrunk.
+        scale = (sides / MIN_CROP_SIDE).clamp(max=MAX_KNOWN_SCALE).log()
         mixed = self.mix(self.gather(features) + self.scale(scale[:, None, None, None]))
         return self.output(mixed).float().flatten(1)
