@@ -15,8 +15,8 @@ from timing import UAVDETECT, race, run
 from torchvision.ops import nms
 
 from uavdetect import Detector
-from uavdetect.boxes import Boxes
 from uavdetect.labels.jsonl import format_line
+from uavdetect.models.finder import Sightings
 from uavdetect.models.weights import load_model
 
 
@@ -25,20 +25,18 @@ def plain_loop(network: torch.nn.Module, classes: list[str], side: int, video: P
     capture = cv2.VideoCapture(str(video))
     with (out / f"{video.stem}.jsonl").open("w") as lines:
         for number in itertools.count():
-            found, bgr = capture.read()
-            if not found:
+            decoded, bgr = capture.read()
+            if not decoded:
                 break
             scale = side / max(bgr.shape)
             small = cv2.resize(bgr, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)[..., ::-1]
             padded = np.pad(small, [(0, -small.shape[0] % 32), (0, -small.shape[1] % 32), (0, 0)], constant_values=114)
             rows = network(torch.from_numpy(padded)[None])[0]
             rows = rows[rows[:, 4].sigmoid() >= 0.01]
+            rows = rows[rows[:, 4].argsort(descending=True)[:300]]
             rows = rows[nms(rows[:, :4], rows[:, 4], 0.3)]
-            chance, kind = rows[:, 5:].softmax(1).max(1)
-            boxes = Boxes.of(
-                rows[:, :4].numpy() / scale, [classes[k] for k in kind], (rows[:, 4].sigmoid() * chance).numpy()
-            )
-            lines.write(format_line(number, 0, boxes[boxes.scores >= 0.01].clipped(bgr.shape[1::-1])))
+            found = Sightings(rows[:, :4].numpy() / scale, rows[:, 4].sigmoid().numpy(), rows[:, 5:].softmax(1).numpy())
+            lines.write(format_line(number, 0, found.boxes(classes).clipped(bgr.shape[1::-1])))
 
 
 def main() -> None:

@@ -61,7 +61,8 @@ class Boxes:
     def __len__(self) -> int:
         return len(self.xyxy)
 
-    def __getitem__(self, rows: np.ndarray | list[int] | slice) -> Boxes:
+    def __getitem__(self, rows: Any) -> Boxes:
+        """Select by a mask, a list of rows or a slice."""
         return Boxes(*(column[rows] for column in vars(self).values()))
 
     def __eq__(self, other: object) -> bool:
@@ -122,8 +123,9 @@ def shifted_within(xyxy: np.ndarray, shift: ArrayLike, size: Size) -> np.ndarray
 
 def intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(N, 4), (M, 4) -> (N, M) shared areas."""
-    shared = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
-    return np.maximum(shared, 0).prod(axis=-1)
+    across = np.minimum(first[:, 2:3], second[:, 2]) - np.maximum(first[:, 0:1], second[:, 0])
+    down = np.minimum(first[:, 3:4], second[:, 3]) - np.maximum(first[:, 1:2], second[:, 1])
+    return np.maximum(across, 0) * np.maximum(down, 0)
 
 
 def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ from app.session import Session
 from app.widgets import Banner, ElidedLabel, EmptyState, button, column, counted, holding, label, panel, row, tool
 from uavdetect.labels.voc import Annotation
 from uavdetect.project.catalogue import Picture, list_pictures
+from uavdetect.project.folder import Project
 from uavdetect.project.survey import Status, survey
 
 HINT = "W draw · A / D previous, next · 1–9 class · Z zoom to target · Ctrl+wheel zoom · Space verify"
@@ -140,11 +141,11 @@ class AnnotatePage(Page):
 
     def _list_pictures(self) -> None:
         if project := self.session.project:
-            self.editor.worker.call(
-                partial(list_pictures, project), lambda found: project is self.session.project and self._listed(found)
-            )
+            self.editor.worker.call(partial(list_pictures, project), partial(self._listed, project))
 
-    def _listed(self, pictures: list[Picture]) -> None:
+    def _listed(self, project: Project, pictures: list[Picture]) -> None:
+        if project is not self.session.project:
+            return
         shown = self.files.pictures[self.position].file if self.files.pictures else None
         self.files.set_pictures(pictures)
         self._go_to(self._position_of(self._wanted_file or shown))

@@ -17,6 +17,7 @@ from app.widgets import ElidedLabel, EmptyState, ProgressRow, action_button, col
 from uavdetect.boxes import Boxes
 from uavdetect.inference.outputs import Saved, save_results
 from uavdetect.inference.settings import DEFAULT_THRESHOLD, DetectSettings
+from uavdetect.models.info import STARTER
 from uavdetect.progress import Problem, Progress
 from uavdetect.project.clips import Clips
 from uavdetect.project.folder import Project
@@ -88,11 +89,11 @@ class DetectPage(Page):
         self._empty = EmptyState(
             "target",
             "Drop a video here",
-            "It plays with the model's boxes drawn in.",
+            "The starter model finds drones, birds, airplanes and helicopters with no training.",
             action_button(open_video, primary=True),
         )
         session.project_opened.connect(self._project_opened)
-        self._refresh()
+        self._project_opened()
 
     def add_videos(self, paths: list[Path]) -> None:
         for path in paths:
@@ -111,6 +112,7 @@ class DetectPage(Page):
     def _project_opened(self) -> None:
         self.videos.clear()
         self.models.clear()
+        self.models.offer(STARTER, "Starter model")
         self._restart()
 
     def _offer(self, offers: tuple[list[Path], list[Path]]) -> None:
@@ -147,9 +149,6 @@ class DetectPage(Page):
             self.progress.begin("Preparing the model. The first time takes a few seconds.")
             work = self.analysis.run()
             self._detecting = Job(self, work, self._advanced, self.banner.show_problem, self._detected)
-        elif source:
-            train = partial(self.session.page_wanted.emit, "Train")
-            self.banner.show_note("There is no model yet.", ("Open a model…", self._ask_model), ("Train one", train))
         self._refresh()
 
     def _advanced(self, progress: Progress) -> None:

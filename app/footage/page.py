@@ -55,7 +55,7 @@ class FootagePage(Page):
         self.range_text.setMinimumWidth(self.fontMetrics().horizontalAdvance("frames 00000 to 00000"))
         self.options = ExtractOptions()
         self.options.changed.connect(self._refresh)
-        self.progress = ProgressRow(lambda: self._job and self._job.cancel())
+        self.progress = ProgressRow(lambda: self._job.cancel() if self._job else None)
         self.extract_button = action_button(self.extract_all, primary=True)
         self._start_row = holding(row(self.plan, None, action_button(self.extract_chosen), self.extract_button))
 
@@ -203,6 +203,9 @@ class FootagePage(Page):
             self.banner.show_problem(event.message)
         else:
             self._added += event.added
+            for entry in self.clips.entries:
+                entry.extracted += event.added if entry.path == event.video else 0
+            self.clips.viewport().update()
 
     def _extracted(self) -> None:
         cancelled, self._job = self._job and self._job.cancelled, None

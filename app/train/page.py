@@ -10,12 +10,12 @@ from app.jobs import Job
 from app.page import Page, add_action
 from app.session import Session
 from app.train.run_view import RunView
-from app.train.setup import BACKBONE_FILE, SCRATCH, TrainSetup
+from app.train.setup import WEIGHTS_FILTER, TrainSetup
 from app.widgets import EmptyState, action_button, column, holding, label, panel, row
 from uavdetect.errors import first_complaint
 from uavdetect.training.events import Event
 from uavdetect.training.run import Run, RunRecord, Stop
-from uavdetect.training.settings import TrainSettings
+from uavdetect.training.settings import FROM_SCRATCH, TrainSettings
 from uavdetect.training.watch import launch, watch
 
 
@@ -98,7 +98,7 @@ class TrainPage(Page):
         self.banner.clear()
         self.run, self._launched, self._stopping = run, launched, False
         self.run_view.clear()
-        self._job = events and Job(self, events, self._heard, self.banner.show_problem, self._ended)
+        self._job = Job(self, events, self._heard, self.banner.show_problem, self._ended) if events else None
         if run:
             self.runs.setCurrentText(run.folder.name)
         self._refresh()
@@ -113,8 +113,8 @@ class TrainPage(Page):
         if ended and ended.needs_backbone:
             self.banner.show_problem(
                 "The ImageNet weights for this model could not be downloaded from huggingface.co.",
-                ("Choose a local file…", partial(self._retry, BACKBONE_FILE)),
-                ("Train from scratch", partial(self._retry, SCRATCH)),
+                ("Choose a local file…", partial(self._retry, False)),
+                ("Train from scratch", partial(self._retry, True)),
             )
         elif ended and ended.outcome == "failed":
             self.banner.show_problem(ended.message)
@@ -133,18 +133,19 @@ class TrainPage(Page):
         for action, shown in ((self.finish, training), (self.cancel, training), (self.resume, not training)):
             self.buttons[action].setVisible(shown)
 
-    def _start(self, run: Run | None = None) -> None:
+    def _start(self) -> None:
         assert self.session.project
         try:
             settings = self.setup.settings()
         except ValidationError as error:
             self.banner.show_problem(f"Cannot start: {first_complaint(error)}.")
             return
-        self._launch(run or Run.fresh_in(self.session.project.runs_folder, settings.model or "tuned"), settings, False)
+        self._launch(Run.fresh_in(self.session.project.runs_folder, settings.model or "fine-tuned"), settings, False)
 
-    def _retry(self, start: str) -> None:
-        if self.setup.choose_start(start):
-            self._start(self.run)
+    def _retry(self, from_scratch: bool) -> None:
+        assert self.run
+        if backbone := FROM_SCRATCH if from_scratch else self.ask_file("Choose the ImageNet weights", WEIGHTS_FILTER):
+            self._launch(self.run, TrainSettings(backbone=str(backbone)), resume=True)
 
     def _resume(self) -> None:
         assert self.run

@@ -58,7 +58,7 @@ class RunView(QWidget):
         if not events:
             return
         last = events[-1]
-        self.status.setText(str(last))
+        self.status.setText("Failed" if self.ended and self.ended.outcome == "failed" else str(last))
         if isinstance(last, Step):
             self.time_left.setText(f"{clock(last.seconds_left)} left")
         if self.ended:

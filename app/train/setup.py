@@ -19,6 +19,8 @@ IMAGENET, BACKBONE_FILE, EARLIER_MODEL, SCRATCH = (
     "An earlier model…",
     "Random weights",
 )
+STARTER_MODEL = "The starter model"
+WEIGHTS_FILTER = "Weights (*.safetensors *.pth *.bin)"
 DEFAULT_EPOCHS = 100
 
 
@@ -60,12 +62,11 @@ class TrainSetup(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._model_changed()
 
-    def choose_start(self, choice: str) -> bool:
-        """Return false if the user declined to pick the file that the choice needs."""
+    def choose_start(self, choice: str) -> None:
         self._file = None
         if choice == BACKBONE_FILE:
             weights = MODELS[self.model.currentText()].backbone.weights
-            self._file = self._page.ask_file(f"Choose the weights of {weights}", "Weights (*.safetensors *.pth *.bin)")
+            self._file = self._page.ask_file(f"Choose the weights of {weights}", WEIGHTS_FILTER)
         elif choice == EARLIER_MODEL:
             self._file = self._page.ask_file("Choose the model to fine-tune", MODEL_FILTER)
         declined = choice in (BACKBONE_FILE, EARLIER_MODEL) and self._file is None
@@ -73,7 +74,6 @@ class TrainSetup(QScrollArea):
         self.model.setEnabled(self.start.currentText() != EARLIER_MODEL)
         self._file_name.setText(str(self._file or ""))
         self._file_name.setVisible(self._file is not None)
-        return not declined
 
     def budget(self) -> dict[str, Any]:
         by_epochs = self.unit.currentText() == "epochs"
@@ -82,7 +82,7 @@ class TrainSetup(QScrollArea):
     def settings(self) -> TrainSettings:
         choice = self.start.currentText()
         values = self.advanced.values() | self.budget()
-        if choice == EARLIER_MODEL:
+        if choice in (STARTER_MODEL, EARLIER_MODEL):
             return TrainSettings(**values, start_from=self._file)
         backbone = {SCRATCH: FROM_SCRATCH, BACKBONE_FILE: str(self._file)}.get(choice)
         return TrainSettings(**values, model=self.model.currentText(), backbone=backbone)
@@ -90,6 +90,8 @@ class TrainSetup(QScrollArea):
     def _model_changed(self) -> None:
         self._summary.setText(MODELS[self.model.currentText()].summary)
         self.start.clear()
+        if self.model.currentText() == DEFAULT_MODEL:
+            self.start.addItem(STARTER_MODEL)
         self.start.addItems([IMAGENET, BACKBONE_FILE, EARLIER_MODEL, SCRATCH])
         self.choose_start(self.start.itemText(0))
         self._reset_amount()

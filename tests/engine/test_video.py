@@ -26,8 +26,9 @@ KINDS = {
 
 
 @pytest.mark.parametrize("name", KINDS)
-def test_frame_n_is_the_same_however_it_is_reached(tmp_path, name):
-    with Video(numbered_video(tmp_path / name, 60, **KINDS[name])) as video:
+@pytest.mark.parametrize("bulk", [False, True])
+def test_frame_n_is_the_same_however_it_is_reached(tmp_path, name, bulk):
+    with Video(numbered_video(tmp_path / name, 60, **KINDS[name]), bulk) as video:
         in_order = [frame.pixels() for frame in video.frames()]
         assert [number_in(picture) for picture in in_order] == list(range(60))
         for number in [*np.random.default_rng(1).integers(0, 60, 30).tolist(), 59, 59, 0, 0, 1]:

@@ -12,7 +12,7 @@ def detect(
     /,
     *,
     out: Path,
-    model: Path,
+    model: Path | None = None,
     settings: Annotated[DetectSettings | None, Parameter(name="*")] = None,
 ) -> None:
     """Find targets in videos and pictures, and print the path of each file written.
@@ -24,12 +24,13 @@ def detect(
     out
         The folder for the results: a JSON-lines file for each source.
     model
-        A model file or a run folder.
+        A model file or a run folder. Without it, the starter model.
     """
     from uavdetect.inference.detector import Detector
     from uavdetect.inference.outputs import detect_to_folder
+    from uavdetect.models.info import STARTER
 
     settings = settings or DetectSettings()
-    detector = Detector(model, settings.threshold, settings.device)
+    detector = Detector(model or STARTER, settings.threshold, settings.device)
     for saved in results(detect_to_folder(detector, sources, out, settings.track, settings.video)):
         print(saved.path)

@@ -58,7 +58,7 @@ class Tiles(BatchMaker):
 
     def _degraded(self, tile: np.ndarray, backgrounds: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
         """Change all that tells one recording from another: focus, contrast, noise and what lies behind."""
-        grey = tile.astype(np.float32)
+        grey: np.ndarray = tile.astype(np.float32)
         mean = float(cv2.mean(tile)[0])
         grey -= mean
         if rng.random() < 0.3:
@@ -81,7 +81,7 @@ class Tiles(BatchMaker):
 
 def _turned(tile: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Clutter is still clutter on its side, or in negative."""
-    tile = np.ascontiguousarray(np.rot90(tile, rng.integers(1, 4))) if rng.random() < 0.25 else tile
+    tile = np.ascontiguousarray(np.rot90(tile, int(rng.integers(1, 4)))) if rng.random() < 0.25 else tile
     return 255 - tile if rng.random() < 0.15 else tile
 
 

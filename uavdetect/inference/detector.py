@@ -19,7 +19,7 @@ from uavdetect.inference.runtimes import open_runtime
 from uavdetect.inference.settings import DEFAULT_THRESHOLD, Device
 from uavdetect.inference.tracking import Tracker
 from uavdetect.models.finder import Sightings
-from uavdetect.models.info import find_model_file, read_info
+from uavdetect.models.info import STARTER, find_model_file, read_info
 from uavdetect.models.table import MODELS
 from uavdetect.pictures import is_picture, read_picture
 from uavdetect.threads import core_count, map_ahead
@@ -39,10 +39,10 @@ class DetectedFrame:
 
 
 class Detector:
-    """`model` is a model file or a run folder. `threshold` only filters what is given out."""
+    """`model` is a model file or a run folder, by default the starter. `threshold` only filters what is given out."""
 
     def __init__(
-        self, model: str | PathLike[str], threshold: float = DEFAULT_THRESHOLD, device: Device = "auto"
+        self, model: str | PathLike[str] = STARTER, threshold: float = DEFAULT_THRESHOLD, device: Device = "auto"
     ) -> None:
         self.path = find_model_file(Path(model))
         self.info, self.threshold = read_info(self.path), threshold
@@ -79,13 +79,14 @@ class Detector:
             pixels = frame.pixels(finder.pixel_format)
             if not track:
                 return frame, pixels, finder.sight(pixels)
-            return frame, pixels, None if frame.number % interval else finder.scan(pixels)
+            return frame, pixels, None if frame.number % interval else finder.scan(pixels, frame.number)
 
         tracker = Tracker(video.size, len(classes))
         with closing(map_ahead(scan, video.frames(), self._workers, self._workers * interval + 2)) as scans:
             for frame, pixels, scanned in scans:
                 if track or scanned is None:
-                    settled, tracks = tracker.update(finder.confirm(pixels, scanned, tracker.expected(), frame.number))
+                    seen = finder.follow(pixels, scanned, tracker.expected(), frame.number)
+                    settled, tracks = tracker.update(seen, scanned=scanned is not None)
                     boxes = settled.boxes(classes, tracks)
                 else:
                     boxes = scanned.boxes(classes)

@@ -41,7 +41,9 @@ class OpenVinoRuntime:
                 self._compiled[key], self._idle[key] = self._compile(network, key[1:]), []
             idle = self._idle[key]
             request = idle.pop() if idle else self._compiled[key].create_infer_request()
-        output = request.infer(list(inputs), share_inputs=True)[0]
+        request.start_async(list(inputs), share_inputs=True)
+        request.wait()
+        output = request.get_output_tensor().data.copy()
         idle.append(request)
         return output
 

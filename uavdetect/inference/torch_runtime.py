@@ -26,7 +26,7 @@ class TorchRuntime:
     def run(self, network: str, *inputs: np.ndarray) -> np.ndarray:
         module = self._networks[network]
         half = torch.autocast("cuda", torch.float16, enabled=self._device.type == "cuda", cache_enabled=False)
-        tensors = [torch.from_numpy(np.require(array, requirements="CW")) for array in inputs]
+        tensors = [torch.from_numpy(np.require(array, requirements=("C", "W"))) for array in inputs]
         with self._lock, torch.inference_mode(), half:
             tensors = [tensor.to(self._device) for tensor in tensors]
             key = network, *(array.shape for array in inputs)

@@ -45,22 +45,25 @@ class Tracker:
 
     def expected(self) -> np.ndarray:
         """Return the boxes where known targets should be in the coming frame, the surest first."""
-        rules = self.rules
-        followed = [t for t in self._tracks if t.presence >= rules.follow_presence and t.misses <= rules.bridge_frames]
-        followed.sort(key=lambda track: -track.presence)
+        followed = sorted(filter(self._is_followed, self._tracks), key=lambda track: -track.presence)
         return self._boxes(followed, frames_ahead=1)
 
-    def update(self, seen: Sightings) -> tuple[Sightings, np.ndarray]:
-        """Take one frame's sightings. Return them with settled classes and short gaps bridged, and their tracks."""
+    def update(self, seen: Sightings, scanned: bool = True) -> tuple[Sightings, np.ndarray]:
+        """Take one frame's sightings. Return them with settled classes and short gaps bridged, and their tracks.
+
+        Without `scanned`, only the expected boxes were looked at.
+        """
         rules = self.rules
         positions, sizes = centres(seen.xyxy), sides(seen.xyxy)
         matches = self._match(positions, sizes, seen.presence)
         for index, track in enumerate(self._tracks):
             row = matches.get(index)
-            if row is None:
-                self._coast(track)
-            else:
+            if row is not None:
                 self._correct(track, positions[row], sizes[row], float(seen.presence[row]), seen.kinds[row])
+            elif scanned or self._is_followed(track):
+                self._coast(track)
+            else:  # not looked for, so not missed
+                track.centre = track.centre + track.velocity
         self._tracks = [t for t in self._tracks if t.misses <= (rules.keep_frames if t.established else 2)]
         for row in sorted(set(range(len(seen))) - set(matches.values())):
             self._count += 1
@@ -76,6 +79,9 @@ class Tracker:
         )
         in_view = (sides(settled.xyxy) > 0).all(axis=1)
         return settled[in_view], np.array([track.number for track in shown], int)[in_view]
+
+    def _is_followed(self, track: _Track) -> bool:
+        return track.presence >= self.rules.follow_presence and track.misses <= self.rules.bridge_frames
 
     def _match(self, positions: np.ndarray, sizes: np.ndarray, presence: np.ndarray) -> dict[int, int]:
         """Pair tracks with sightings by distance, not overlap: a speck can move by its own width in a frame."""

@@ -22,7 +22,7 @@ class _MishBySigmoid(torch.autograd.Function):
         return gate.mul_(x)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
         return gradient * ctx.saved_tensors[0]
 
 

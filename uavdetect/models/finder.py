@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from uavdetect.models.info import ModelInfo
 from uavdetect.pictures import PixelFormat
 
 MIN_SCORE = 0.01  # nothing fainter is reported, whatever the threshold
+RUNNER_UP_WEIGHT = 0.49  # a runner-up has a chance of at most a half, so it scores under the default threshold
 MAX_BOXES = 500  # a picture
 
 
@@ -33,14 +34,24 @@ class Sightings:
     def __len__(self) -> int:
         return len(self.xyxy)
 
-    def __getitem__(self, rows: np.ndarray | list[int] | slice) -> Sightings:
+    def __getitem__(self, rows: Any) -> Sightings:
         return Sightings(self.xyxy[rows], self.presence[rows], self.kinds[rows])
 
+    def joined(self, others: Sightings) -> Sightings:
+        return Sightings(*map(np.concatenate, zip(vars(self).values(), vars(others).values(), strict=True)))
+
     def boxes(self, classes: Sequence[str], tracks: np.ndarray | int = NO_TRACK) -> Boxes:
-        """Give each its likeliest class, best first."""
-        scores = self.presence * self.kinds.max(axis=1)
-        boxes = Boxes.of(self.xyxy, [classes[kind] for kind in self.kinds.argmax(axis=1)], scores, tracks)
-        return boxes[np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= MIN_SCORE)]]
+        """Give each target a box of its likeliest class, and faint ones for its other classes. Best first.
+
+        A low threshold therefore also finds a drone that looked more like a bird, while the default one shows each
+        target once. The root keeps a sure target of unsure class above a doubtful target.
+        """
+        likeliest = self.kinds.argmax(axis=1)[:, None] == np.arange(len(classes))
+        table = self.presence[:, None] * np.where(likeliest, np.sqrt(self.kinds), RUNNER_UP_WEIGHT * self.kinds)
+        best = np.argsort(-table, axis=None, kind="stable")[: min(np.count_nonzero(table >= MIN_SCORE), MAX_BOXES)]
+        rows, kinds = np.divmod(best, len(classes))
+        numbers = np.broadcast_to(tracks, len(self))[rows]
+        return Boxes.of(self.xyxy[rows], [classes[kind] for kind in kinds], table[rows, kinds], numbers)
 
 
 class Finder(ABC):
@@ -50,15 +61,15 @@ class Finder(ABC):
         self.info, self.runtime = info, runtime
 
     @abstractmethod
-    def scan(self, pixels: np.ndarray) -> Sightings:
-        """Look at one whole picture. It keeps no state, so frames are scanned in parallel."""
+    def scan(self, pixels: np.ndarray, number: int = 0) -> Sightings:
+        """Look at the whole of frame `number`. It keeps no state, so frames are scanned in parallel."""
 
     def scan_interval(self, size: Size) -> int:
         """On tracked video, every how many frames the whole picture is scanned."""
         return 1
 
-    def confirm(self, pixels: np.ndarray, scanned: Sightings | None, expected: np.ndarray, number: int) -> Sightings:
-        """A cascade's closer look at what the scan of frame `number` found, and at the boxes that tracks expect."""
+    def follow(self, pixels: np.ndarray, scanned: Sightings | None, expected: np.ndarray, number: int) -> Sightings:
+        """Add to a frame's scan, or stand in for it, by looking only at the boxes where tracks expect targets."""
         assert scanned is not None
         return scanned
 

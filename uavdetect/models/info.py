@@ -7,10 +7,11 @@ from pydantic import Field
 from safetensors import SafetensorError, safe_open
 
 from uavdetect.errors import BadFile
-from uavdetect.files import Record, require_file
+from uavdetect.files import Record, require_file, resource
 
 METADATA_KEY = "uavdetect"
 BEST_FILE, LAST_FILE = "best.safetensors", "last.safetensors"
+STARTER = resource("starter.safetensors")
 MAX_CLASSES, MAX_INPUT_SIZE = 1000, 4096
 Activation = Literal["mish", "relu6"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]

@@ -102,7 +102,7 @@ KESTREL = Family(
         frozen_rate=2e-3,
         frozen_share=0,
         weight_decay=0.05,
-        cpu_val_pictures=400,
+        cpu_val_pictures=200,
     ),
 )
 MOBILENET_V3_FRONT = BackboneSpec("mobilenetv3_large_100.ra_in1k", 5)
@@ -121,7 +121,7 @@ MODELS = {
         ModelSpec("yolov4-lite-mobilenetv3", "Lightweight YOLOv4 on MobileNet v3", YOLOV4_LITE, MOBILENET_V3),
     )
 }
-DEFAULT_MODEL = "yolov4-lite-mobilenetv3"
+DEFAULT_MODEL = "kestrel"  # the starter model's architecture
 
 
 def model_spec(name: str) -> ModelSpec:

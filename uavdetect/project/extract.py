@@ -27,6 +27,7 @@ MAX_ENCODERS = 8
 
 @dataclass(frozen=True)
 class Extracted:
+    video: Path
     clip: str
     added: int
     already_there: int
@@ -55,7 +56,7 @@ def extract(
     tasks = [task if isinstance(task, tuple) else (task, settings or ExtractSettings()) for task in videos]
     for position, (path, own_settings) in enumerate(tasks):
         try:
-            with Video(path) as video:
+            with Video(path, bulk=True) as video:
                 for event in _extract_clip(clips, video, own_settings):
                     yield event if isinstance(event, Extracted) else Progress(path.name, position + event, len(tasks))
         except USER_ERRORS as error:
@@ -106,7 +107,7 @@ def _extract_clip(clips: Clips, video: Video, settings: ExtractSettings) -> Iter
         _record_size(clips, clip, added, size)
         if settings.split:
             assign_split(clips.project, (present[number].key for number in sorted(present)), settings.split)
-    yield Extracted(clip.name, len(added), len(chosen) - len(missing))
+    yield Extracted(video.path, clip.name, len(added), len(chosen) - len(missing))
     if damage:
         raise damage
 

@@ -39,7 +39,7 @@ def import_yolo(
             yield Progress(picture.name, position, len(pictures))
             try:
                 size, label_file = picture_size(picture), label_file_of(picture)
-                boxes = label_file and read_yolo(label_file, names_in(names_file_of(label_file, source)), size)
+                boxes = read_yolo(label_file, names_in(names_file_of(label_file, source)), size) if label_file else None
                 stem = distinct_name(picture.stem, content_digest(picture), present)
                 twins = (present.get(name.casefold()) for name in (picture.stem, stem))
                 if any(twin and filecmp.cmp(twin, picture, shallow=False) for twin in twins):

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from uavdetect.errors import BadFile
 from uavdetect.files import Record, natural_key, write_atomically
+from uavdetect.models.info import BEST_FILE, LAST_FILE
 from uavdetect.training.events import EVENT, Event
 from uavdetect.training.settings import TrainSettings
 
@@ -30,8 +31,8 @@ class Run:
         self.record_file = folder / "run.json"
         self.events_file = folder / "events.jsonl"
         self.checkpoint_file = folder / "checkpoint.safetensors"
-        self.best_file = folder / "best.safetensors"
-        self.last_file = folder / "last.safetensors"
+        self.best_file = folder / BEST_FILE
+        self.last_file = folder / LAST_FILE
         self.log_file = folder / "log.txt"
         self._stop_file = folder / "stop"
         self._lock_file = folder / ".lock"

@@ -8,7 +8,6 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from uavdetect.inference.settings import Device
-from uavdetect.models.table import DEFAULT_MODEL
 
 FROM_SCRATCH = "none"
 
@@ -18,7 +17,9 @@ class TrainSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_by_name=True)
 
-    model: str | None = Field(None, description=f"The architecture (default {DEFAULT_MODEL}).")
+    model: str | None = Field(
+        None, description="The architecture, trained from its ImageNet backbone. Without it, the starter is fine-tuned."
+    )
     start_from: Path | None = Field(None, alias="from", description="A model file or run to fine-tune.")
     backbone: str | None = Field(
         None, description="A local file of ImageNet backbone weights, or 'none' to train from scratch."
@@ -55,6 +56,10 @@ class TrainSettings(BaseModel):
         if self.start_from and self.backbone:
             raise ValueError("give either a model to start from or a backbone, not both")
         return self
+
+    @property
+    def is_fine_tuning(self) -> bool:
+        return bool(self.start_from) or not (self.model or self.backbone)
 
     def arguments(self) -> list[str]:
         """The options of `uavdetect train` that give these settings."""

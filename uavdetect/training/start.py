@@ -9,7 +9,7 @@ from uavdetect.boxes import sides
 from uavdetect.dataset.samples import Sample
 from uavdetect.errors import BadFile
 from uavdetect.models.backbones import cached_weights, download_weights
-from uavdetect.models.info import find_model_file
+from uavdetect.models.info import STARTER, find_model_file
 from uavdetect.models.table import DEFAULT_MODEL, model_spec
 from uavdetect.models.trainable import Trainable
 from uavdetect.models.weights import load_model, new_model
@@ -20,9 +20,9 @@ from uavdetect.training.settings import FROM_SCRATCH, TrainSettings
 def starting_model(
     settings: TrainSettings, classes: list[str], samples: list[Sample]
 ) -> Generator[Note, None, Trainable]:
-    if settings.start_from:
-        yield Note(message=f"Fine-tuning {settings.start_from}.")
-        return _descendant(settings.start_from, settings, classes)
+    if settings.is_fine_tuning:
+        yield Note(message=f"Fine-tuning {settings.start_from or 'the starter model'}.")
+        return _descendant(settings.start_from or STARTER, settings, classes)
     spec = model_spec(settings.model or DEFAULT_MODEL)
     sizes = np.concatenate([sides(sample.boxes.xyxy) / max(sample.size) for sample in samples])
     model = new_model(spec, classes, sizes, settings.input_size, settings.activation)
@@ -44,5 +44,8 @@ def _descendant(path: Path, settings: TrainSettings, classes: list[str]) -> Trai
         raise BadFile(path, f"is a {parent.info.architecture}, so it cannot start a {settings.model}")
     changes = {"classes": classes, "input_size": settings.input_size or parent.info.input_size}
     child = model_spec(parent.info.architecture).build(parent.info.model_copy(update=changes))
-    child.inherit(parent)
+    try:
+        child.inherit(parent)
+    except RuntimeError:
+        raise BadFile(path, f"has weights for an input size of {parent.info.input_size} only") from None
     return child

@@ -17,7 +17,8 @@ from uavdetect.training.run import Run, RunRecord
 from uavdetect.training.schedule import Phase, Schedule
 from uavdetect.training.settings import FROM_SCRATCH, TrainSettings
 
-GPU_VAL_PICTURES = 2000
+MIN_VAL_PICTURES, MAX_VAL_PICTURES, GPU_VAL_FACTOR = 16, 2000, 10
+FINE_TUNING_RATE_SHARE = 0.25
 
 
 def train(
@@ -63,7 +64,7 @@ def _resumed_settings(run: Run, given: TrainSettings) -> TrainSettings:
         for name in ("model", "input_size", "activation"):
             if name in changes and changes[name] != getattr(saved, name):
                 raise BadFile(run.folder, f"cannot change its {name.replace('_', ' ')} when resumed")
-    elif given.backbone or given.start_from:
+    elif given.backbone or given.start_from:  # the first start failed
         changes |= {"backbone": given.backbone, "start_from": given.start_from}
     return saved.model_copy(update=changes)
 
@@ -102,10 +103,11 @@ def _train(project: Project, run: Run, settings: TrainSettings, began: float) ->
     state.info = model.info
 
     recipe = model_spec(model.info.architecture).family.recipe
+    if settings.is_fine_tuning:
+        settings = settings.model_copy(update={"rate": settings.rate or recipe.rate * FINE_TUNING_RATE_SHARE})
     settings = settings.model_copy(update={"model": model.info.architecture, "input_size": model.info.input_size})
     if not settings.epochs and not settings.minutes:
         settings.minutes = recipe.minutes
-    RunRecord(settings=settings).write(run.record_file)
     learner = Learner(model, fabric, recipe.weight_decay)
     if resuming:
         learner.restore(run.checkpoint_file)
@@ -117,9 +119,12 @@ def _train(project: Project, run: Run, settings: TrainSettings, began: float) ->
             return
         state.finished = False
     state.budget = settings.epochs, settings.minutes
+    if not resuming:  # from here on the run can be resumed as this very model, whatever it was started from
+        learner.save(run.checkpoint_file, state)
+    RunRecord(settings=settings).write(run.record_file)
 
     on_gpu = fabric.device.type == "cuda"
-    val = spread(splits["val"], settings.val_pictures or (GPU_VAL_PICTURES if on_gpu else recipe.cpu_val_pictures))
+    val = spread(splits["val"], settings.val_pictures or _val_pictures(settings, recipe, on_gpu))
     yield Started(
         step=state.step,
         model=model.info.architecture,
@@ -146,6 +151,13 @@ def _classes(project: Project, samples: list[Sample], val: list[Sample]) -> list
     if not val:
         raise BadFile(project.root, "has too few labelled pictures to keep any for validation; label some more")
     return [name for name in project.classes if name in used] + sorted(used.difference(project.classes))
+
+
+def _val_pictures(settings: TrainSettings, recipe: Recipe, on_gpu: bool) -> int:
+    """As many as keep validation a small share of the run."""
+    share_of_default = settings.minutes / recipe.minutes if settings.minutes else 1
+    count = recipe.cpu_val_pictures * share_of_default * (GPU_VAL_FACTOR if on_gpu else 1)
+    return round(min(max(count, MIN_VAL_PICTURES), MAX_VAL_PICTURES))
 
 
 def _schedule(settings: TrainSettings, recipe: Recipe, on_gpu: bool) -> Schedule:

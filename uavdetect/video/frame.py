@@ -37,6 +37,7 @@ class Frame:
         """Return the upright picture. "gray" is the decoder's own luma plane where it has one: do not write to it."""
         width, height = self.stored_size
         same_size = (self.decoded.width, self.decoded.height) == self.stored_size
+        pixels: np.ndarray
         if pixel_format == "gray" and same_size and self.decoded.format.name in LUMA_FIRST_FORMATS:
             plane = self.decoded.planes[0]
             pixels = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[:height, :width]

@@ -75,7 +75,7 @@ def _promised_duration(
         # The count alone is not proof: edit lists and dropped frames also leave fewer packets.
         entries = stream.index_entries
         last = entries[len(entries) - 1] if len(entries) else None
-        points_past_end = last is not None and last.pos + last.size > container.size
+        points_past_end = last is not None and last.pos + last.size > (container.size or 0)
         in_avi_without_index = container.format.name == "avi" and file_end < (stream.frames - 2) * interval
         if packets < stream.frames and (points_past_end or in_avi_without_index):
             return stream.frames / float(stream.average_rate or 1 / interval)

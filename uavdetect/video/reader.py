@@ -23,7 +23,8 @@ VIDEO_ENDINGS = (
 )
 # Naming the containers rules out playlists, which would read other files or the network, and text shown as video.
 CONTAINERS = "mov,matroska,avi,asf,flv,mpegts,mpeg,mpegvideo,mxf,h264,hevc,m4v,ogg,gif,yuv4mpegpipe,mjpeg,dhav,ivf,dv"
-SEEK_SAVING = 12  # frames that a seek must skip to be worth emptying the decoder
+BULK_THREADS = 14
+SEEK_SAVING = 24  # frames that a seek must skip to be worth emptying the decoder
 
 
 def is_video(path: Path) -> bool:
@@ -31,11 +32,15 @@ def is_video(path: Path) -> bool:
 
 
 class Video:
-    """An open clip. One thread at a time may use it."""
+    """An open clip. One thread at a time may use it.
 
-    def __init__(self, path: Path) -> None:
+    `bulk` keeps more frames in the decoder at once. That fills the cores when frames are skipped, but slows a seek.
+    """
+
+    def __init__(self, path: Path, bulk: bool = False) -> None:
         require_file(path)
         self.path = path
+        self._threads = BULK_THREADS if bulk else 0  # 0: the decoder's own choice
         self._open()
         try:
             self._index = FrameIndex.scan(self._container, self._stream)
@@ -128,6 +133,7 @@ class Video:
             self._container.close()
             raise BadFile(self.path, f"has frames larger than the limit of {MAX_MEGAPIXELS} megapixels")
         stream.thread_type = "AUTO"
+        stream.thread_count = self._threads
         self._stream = stream
 
     def _restart(self) -> None:

@@ -1,6 +1,7 @@
 """Running Kestrel: search a pyramid of the picture, then verify crops round the candidates."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -18,12 +19,13 @@ from uavdetect.models.kestrel.geometry import (
 )
 from uavdetect.pictures import size_of
 
-MIN_HEAT = 0.08
-SURE_HEAT = 0.35  # these are all verified; of the fainter, only the best few
-FAINT_CANDIDATES, PIXELS_A_FAINT_CANDIDATE = 3, 200_000
+MIN_HEAT = 0.15
+SURE_HEAT = 0.5  # these are all verified; of the fainter, only the best few
+FAINT_CANDIDATES, PIXELS_A_FAINT_CANDIDATE = 3, 400_000
 MAX_CELLS = 4 * MAX_BOXES
 MAX_SCAN_INTERVAL, PIXELS_A_FRAME = 3, 600_000  # a larger picture is scanned on every second or third frame
-PRIOR_SHIFT = 2.0  # a logit: most crops in training hold a target, and few candidates in a real picture do
+PRIOR_SHIFT = 3.0  # a logit: most crops in training hold a target, and few candidates in a real picture do
+FOLLOW_TIGHTNESS = 0.8
 SAME_TARGET_IOU = 0.35
 PART_SHARE = 0.7  # a box with this much of itself in a much larger one is part of that target
 MIN_HEAT_LOGIT = math.log(MIN_HEAT / (1 - MIN_HEAT))
@@ -36,8 +38,28 @@ class KestrelFinder(Finder):
     def scan_interval(self, size: Size) -> int:
         return min(MAX_SCAN_INTERVAL, math.ceil(size[0] * size[1] / PIXELS_A_FRAME))
 
-    def scan(self, pixels: np.ndarray) -> Sightings:
-        """Return candidates, with the search's heat as their presence and no class yet."""
+    def scan(self, pixels: np.ndarray, number: int = 0) -> Sightings:
+        return _distinct(self._verify(pixels, self._candidates(pixels), number))
+
+    def follow(self, pixels: np.ndarray, scanned: Sightings | None, expected: np.ndarray, number: int) -> Sightings:
+        if scanned is not None:
+            expected = expected[~(iou(expected, scanned.xyxy) > SAME_TARGET_IOU).any(axis=1)]
+            if not len(expected):
+                return scanned
+        # A crop that is too wide makes the box wider still, frame after frame; a tight one does no harm.
+        tight = around(centres(expected), sides(expected) * FOLLOW_TIGHTNESS)[:MAX_BOXES]
+        followed = self._verify(pixels, tight, number)
+        return _distinct(followed if scanned is None else scanned.joined(followed))
+
+    def sight(self, pixels: np.ndarray) -> Sightings:
+        """With no track to average over, each target gets a second look from the first one's box."""
+        first = self.scan(pixels)
+        second = self.follow(pixels, None, first.xyxy, number=1)
+        if len(first) and len(second):
+            second = replace(second, kinds=(second.kinds + first.kinds[iou(second.xyxy, first.xyxy).argmax(1)]) / 2)
+        return second
+
+    def _candidates(self, pixels: np.ndarray) -> np.ndarray:
         levels = [self._search(pixels, 1)]
         level, scale = pixels, 1
         while max(level.shape) > 1.5 * MAX_TARGET_SIDE and min(level.shape) >= PYRAMID_STEP:
@@ -46,21 +68,7 @@ class KestrelFinder(Finder):
         xyxy, heat = (np.concatenate(column) for column in zip(*levels, strict=True))
         kept = suppress(iou(xyxy, xyxy) > SAME_TARGET_IOU, heat)
         room = np.count_nonzero(heat[kept] >= SURE_HEAT) + FAINT_CANDIDATES + pixels.size // PIXELS_A_FAINT_CANDIDATE
-        kept = kept[: min(room, MAX_BOXES)]
-        return Sightings(xyxy[kept], heat[kept], np.empty((len(kept), 0)))
-
-    def confirm(self, pixels: np.ndarray, scanned: Sightings | None, expected: np.ndarray, number: int) -> Sightings:
-        candidates = expected[:MAX_BOXES]
-        if scanned is not None:
-            new = ~(iou(scanned.xyxy, candidates) > SAME_TARGET_IOU).any(axis=1)
-            candidates = np.concatenate([candidates, scanned.xyxy[new]])
-        # Mirroring every other frame gives a track two opinions for the price of one.
-        return self._verify(pixels, candidates, mirrored=number % 2 == 1)
-
-    def sight(self, pixels: np.ndarray) -> Sightings:
-        """With no track to centre the crop, a second look from the first one's box does that."""
-        first = self._verify(pixels, self.scan(pixels).xyxy, mirrored=True)
-        return self._verify(pixels, first.xyxy, mirrored=False)
+        return xyxy[kept[: min(room, MAX_BOXES)]]
 
     def _search(self, level: np.ndarray, scale: int) -> tuple[np.ndarray, np.ndarray]:
         height, width = level.shape
@@ -82,7 +90,8 @@ class KestrelFinder(Finder):
         wanted = (size.max(axis=1) >= MIN_COARSE_SIDE) | (scale == 1)
         return around(centre, size)[wanted] * scale, sigmoid(values[wanted, 0])
 
-    def _verify(self, pixels: np.ndarray, candidates: np.ndarray, mirrored: bool) -> Sightings:
+    def _verify(self, pixels: np.ndarray, candidates: np.ndarray, number: int) -> Sightings:
+        mirrored = number % 2 == 1  # so that a track gets two opinions for the price of one
         if not len(candidates):
             return Sightings(NO_BOXES, np.empty(0), np.empty((0, len(self.info.classes))))
         middles = centres(candidates)
@@ -95,8 +104,7 @@ class KestrelFinder(Finder):
         size = np.exp(np.minimum(verdicts[:, 3:5], 1)) * crop_sides[:, None]
         xyxy = clip(around(middles + shift * crop_sides[:, None], size), size_of(pixels))
         found = Sightings(xyxy, sigmoid(verdicts[:, 0] - PRIOR_SHIFT), softmax(verdicts[:, 5:]))
-        found = found[(found.presence >= MIN_SCORE) & (sides(xyxy) >= 1).all(axis=1)]
-        return found[_distinct(found)]
+        return found[(found.presence >= MIN_SCORE) & (sides(xyxy) >= 1).all(axis=1)]
 
 
 def _shrunk(level: np.ndarray) -> np.ndarray:
@@ -122,13 +130,13 @@ def _cut(pixels: np.ndarray, middle: list[float], side: float, mirrored: bool, c
     crop[:] = cut if oversampling == 1 else cv2.resize(cut, crop.shape, interpolation=cv2.INTER_AREA)
 
 
-def _distinct(found: Sightings) -> np.ndarray:
-    """Return one row a target: not its duplicates, and not the rotor or wing of a larger one."""
+def _distinct(found: Sightings) -> Sightings:
+    """Keep one box a target: not its duplicates, and not the rotor or wing of a larger one."""
     if len(found) < 2:
-        return np.arange(len(found))
+        return found
     area = areas(found.xyxy)
     shared = intersections(found.xyxy, found.xyxy)
     holds = (shared > PART_SHARE * area) & (area[:, None] > 2 * area)  # row holds column
     is_part = (holds & (found.presence[:, None] > 0.5)).any(axis=0)
     clashes = (shared / (area[:, None] + area - shared) > SAME_TARGET_IOU) | holds | holds.T
-    return suppress(clashes, found.presence - is_part)
+    return found[suppress(clashes, found.presence - is_part)]

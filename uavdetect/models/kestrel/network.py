@@ -10,6 +10,7 @@ from uavdetect.models.trainable import ClassOutput
 
 HEAT_PRIOR = -5.0  # a logit
 MAX_KNOWN_SCALE = 4.0  # crops that were shrunk by more than this are all alike
+MID_GREY = 128  # taken off first, since in half precision the filters no longer sum to exactly zero
 FLAT_CONTRAST = 6.0  # grey levels; keeps the noise of a blank crop from being stretched
 
 
@@ -40,7 +41,7 @@ class Search(nn.Module):
     def forward(self, pictures: Tensor) -> Tensor:
         # Filters that sum to zero are blind to brightness, and without padding a picture's edge is no edge to them.
         weight = self.stem.weight - self.stem.weight.mean(dim=(2, 3), keepdim=True)
-        fine = self.fine(nn.functional.conv2d(pictures[:, None].float(), weight, stride=4))
+        fine = self.fine(nn.functional.conv2d(pictures[:, None].float() - MID_GREY, weight, stride=4))
         return self.output((self.lateral(fine) + self.context(fine)).relu()).float()
 
 

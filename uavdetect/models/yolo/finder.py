@@ -9,7 +9,8 @@ from uavdetect.models.finder import MAX_BOXES, MIN_SCORE, Finder, Sightings, sig
 from uavdetect.pictures import resized, scaled_size, size_of
 
 COARSEST_STRIDE = 32
-MAX_CANDIDATES = 2 * MAX_BOXES
+SURE_LOGIT, FAINT_CANDIDATES = -1.5, 100  # the plain sky of a briefly trained model gives thousands just over MIN_SCORE
+MAX_CANDIDATES = 4 * MAX_BOXES
 MAX_OVERLAP = 0.3  # IoU. Small boxes on one target overlap little, and targets in the sky rarely touch.
 MIN_LOGIT = np.log(MIN_SCORE / (1 - MIN_SCORE))
 
@@ -17,7 +18,7 @@ MIN_LOGIT = np.log(MIN_SCORE / (1 - MIN_SCORE))
 class YoloFinder(Finder):
     pixel_format = "rgb24"
 
-    def scan(self, pixels: np.ndarray) -> Sightings:
+    def scan(self, pixels: np.ndarray, number: int = 0) -> Sightings:
         size = size_of(pixels)
         width, height = scaled_size(size, self.info.input_size / max(size))
         padding = 0, -height % COARSEST_STRIDE, 0, -width % COARSEST_STRIDE
@@ -26,7 +27,8 @@ class YoloFinder(Finder):
         )
         rows = self.runtime.run("yolo", padded[None])[0]
         rows = rows[rows[:, 4] >= MIN_LOGIT]
-        rows = rows[np.argsort(-rows[:, 4])[:MAX_CANDIDATES]]
+        room = min(np.count_nonzero(rows[:, 4] >= SURE_LOGIT) + FAINT_CANDIDATES, MAX_CANDIDATES)
+        rows = rows[np.argsort(-rows[:, 4])[:room]]
         xyxy = clip(rows[:, :4] * np.tile([size[0] / width, size[1] / height], 2), size)
         found = Sightings(xyxy, sigmoid(rows[:, 4]), softmax(rows[:, 5:]))[(sides(xyxy) > 0).all(axis=1)]
         return found[suppress(iou(found.xyxy, found.xyxy) > MAX_OVERLAP, found.presence)[:MAX_BOXES]]
