@@ -13,7 +13,7 @@ from app.train.run_view import RunView
 from app.train.setup import WEIGHTS_FILTER, TrainSetup
 from app.widgets import EmptyState, action_button, column, holding, label, panel, row
 from uavdetect.errors import first_complaint
-from uavdetect.training.events import Event
+from uavdetect.training.events import Event, Note
 from uavdetect.training.run import Run, RunRecord, Stop
 from uavdetect.training.settings import FROM_SCRATCH, TrainSettings
 from uavdetect.training.watch import launch, watch
@@ -24,7 +24,8 @@ class TrainPage(Page):
         super().__init__(session)
         self.run: Run | None = None
         self._job: Job | None = None
-        self._launched = self._stopping = False
+        self._launched = False
+        self._stopping: Stop | None = None
 
         self.start = add_action(self, "Start training", "Ctrl+Return", self._start)
         self.finish = add_action(self, "Finish early", "Ctrl+Shift+Return", partial(self._stop, "finish"))
@@ -96,7 +97,7 @@ class TrainPage(Page):
         if self._job:
             self._job.abandon()
         self.banner.clear()
-        self.run, self._launched, self._stopping = run, launched, False
+        self.run, self._launched, self._stopping = run, launched, None
         self.run_view.clear()
         self._job = Job(self, events, self._heard, self.banner.show_problem, self._ended) if events else None
         if run:
@@ -105,6 +106,8 @@ class TrainPage(Page):
 
     def _heard(self, events: list[Event]) -> None:
         self.run_view.add(events)
+        if self._stopping and any(isinstance(event, Note) for event in events):
+            self._stop(self._stopping)  # a trainer clears requests from before it started
         if events:
             self._refresh()
 
@@ -165,7 +168,7 @@ class TrainPage(Page):
     def _stop(self, how: Stop) -> None:
         assert self.run
         self.run.request_stop(how)
-        self._stopping = True
+        self._stopping = how
         self.run_view.status.setText("Validating and saving…" if how == "finish" else "Saving…")
         self._refresh()
 

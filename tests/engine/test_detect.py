@@ -41,12 +41,12 @@ def test_detect_writes_a_line_for_every_frame_and_the_video(trained, tmp_path):
     flight(tmp_path / "pass.mp4", seed=99)
     write_picture(tmp_path / "stills/b10.jpg"), write_picture(tmp_path / "stills/b9.png")
     sources = tmp_path / "pass.mp4", tmp_path / "stills", tmp_path / "stills/b9.png"
-    result = cli("detect", *sources, "--out", tmp_path / "out", "--model", trained, "--video", "--threshold", 0.05)
+    result = cli("detect", *sources, "--out", tmp_path / "out", "--model", trained, "--video", "--threshold", 0.15)
     assert result.returncode == 0 and len(result.stdout.splitlines()) == 4
     found = lines(tmp_path / "out/pass.jsonl")
     assert [(line["frame"], line["time"]) for line in found] == [(n, n / 25) for n in range(30)]
     assert set(found[9]["boxes"][0]) == {"label", "score", "xyxy", "track"}
-    assert all(box["score"] >= 0.05 for line in found for box in line["boxes"])
+    assert all(box["score"] >= 0.15 for line in found for box in line["boxes"])
     assert [line["image"] for line in lines(tmp_path / "out/stills.jsonl")] == ["b9.png", "b10.jpg"]
     with Video(tmp_path / "out/pass-detected.mp4") as drawn, Video(tmp_path / "pass.mp4") as source:
         assert np.allclose(drawn.times, source.times)

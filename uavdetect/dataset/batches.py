@@ -1,12 +1,15 @@
 """What every way of making training batches shares: choosing pictures, and decoding each for several uses."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections import Counter, OrderedDict
 
 import numpy as np
 
+from uavdetect.boxes import sides
 from uavdetect.dataset.samples import Sample
+from uavdetect.errors import USER_ERRORS, Refusal, describe
 from uavdetect.pictures import PixelFormat, read_picture
 
 # "pictures": (B, H, W, 3) or grey (B, H, W) uint8. "targets": (N, 6) float32 rows of picture, class, x0, y0, x1, y1.
@@ -15,6 +18,7 @@ Drawn = tuple[Sample, np.ndarray]  # with its pixels
 IGNORED = -1  # the class of a target that is neither to be found nor a false alarm
 POOL_BYTES, MAX_POOL = 1 << 30, 1024
 MAX_USES = 32
+SIZE_BANDS, MAX_LIFT = (24, 48, 96), 6.0
 GOLDEN_STEP = (math.sqrt(5) - 1) / 2  # its multiples cover 0..1 evenly
 
 
@@ -30,6 +34,7 @@ class BatchMaker(ABC):
 
     def __init__(self, samples: list[Sample], classes: list[str], input_size: int) -> None:
         self.samples, self.input_size = samples, input_size
+        self.unreadable: dict[int, str] = {}  # the sentence for each such sample
         self._class_ids = {name: index for index, name in enumerate(classes)}
         self._cumulative_chance = np.cumsum(_balanced_chances(samples))
         pixels = np.mean([math.prod(sample.size) for sample in samples])
@@ -44,18 +49,25 @@ class BatchMaker(ABC):
         """Return pictures from a window that slides along an endless, evenly spread sequence of samples."""
         places = int(step * count / self._uses) + rng.integers(self._pool_size * 2 // 3, size=count)
         indices = self._cumulative_chance.searchsorted(places * GOLDEN_STEP % 1 * self._cumulative_chance[-1])
-        return [(self.samples[index], self._pixels(index)) for index in indices.tolist()]
+        return [self._readable_from(index) for index in indices.tolist()]
 
     def class_column(self, sample: Sample) -> np.ndarray:
         return np.array([self._class_ids[label] for label in sample.boxes.labels], np.float64)
 
-    def _pixels(self, index: int) -> np.ndarray:
-        if index not in self._pool:
-            self._pool[index] = read_picture(self.samples[index].picture.path, self.pixel_format)
-            if len(self._pool) > self._pool_size:
-                self._pool.popitem(last=False)
-        self._pool.move_to_end(index)
-        return self._pool[index]
+    def _readable_from(self, first: int) -> Drawn:
+        """A picture that cannot be decoded is noted, and the next stands in for it."""
+        for index in itertools.chain(range(first, len(self.samples)), range(first)):
+            if index not in self._pool and index not in self.unreadable:
+                try:
+                    self._pool[index] = read_picture(self.samples[index].picture.path, self.pixel_format)
+                except USER_ERRORS as error:
+                    self.unreadable[index] = describe(error)
+            if index in self._pool:
+                self._pool.move_to_end(index)
+                if len(self._pool) > self._pool_size:
+                    self._pool.popitem(last=False)
+                return self.samples[index], self._pool[index]
+        raise Refusal(f"No training picture can be read. {self.unreadable[first]}")
 
 
 def stack(pictures: list[np.ndarray], targets: list[np.ndarray]) -> Batch:
@@ -65,8 +77,15 @@ def stack(pictures: list[np.ndarray], targets: list[np.ndarray]) -> Batch:
 
 
 def _balanced_chances(samples: list[Sample]) -> np.ndarray:
-    """Lift rare classes part of the way: drawing them equally would repeat a handful of pictures too often."""
-    kinds = [set(sample.boxes.labels) for sample in samples]
-    counts = Counter(label for labels in kinds for label in labels)
+    """Lift what is rare, such as near drones and distant helicopters, but only part of the way.
+
+    Drawing all kinds equally would repeat a handful of pictures too often.
+    """
+    kinds = [
+        set(zip(sample.boxes.labels, np.digitize(sides(sample.boxes.xyxy).max(axis=1), SIZE_BANDS), strict=True))
+        for sample in samples
+    ]
+    counts = Counter(kind for held in kinds for kind in held)
     commonest = max(counts.values(), default=1)
-    return np.array([(commonest / min((counts[k] for k in labels), default=commonest)) ** 0.75 for labels in kinds])
+    rarest = np.array([min((counts[kind] for kind in held), default=commonest) for held in kinds])
+    return np.minimum(np.sqrt(commonest / rarest), MAX_LIFT)

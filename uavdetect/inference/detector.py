@@ -73,7 +73,7 @@ class Detector:
     def detect_video(self, video: Video, track: bool = True) -> Generator[DetectedFrame, None, None]:
         """Decoding, the scans of several frames, and tracking all overlap."""
         finder, classes = self._finder, self.info.classes
-        interval = finder.scan_interval(video.size) if track else 1
+        interval = finder.scan_interval if track else 1
 
         def scan(frame: Frame) -> tuple[Frame, np.ndarray, Sightings | None]:
             pixels = frame.pixels(finder.pixel_format)

@@ -14,8 +14,8 @@ class TrackingRules:
     min_reach: float = 16.0  # pixels
     max_size_ratio: float = 2.5
     velocity_gain: float = 0.5
-    size_gain: float = 0.3
-    presence_gain: float = 0.3
+    size_gain: float = 0.15
+    presence_gain: float = 0.2
     class_memory: float = 0.997  # a frame: about ten seconds, so that a swapped track recovers
     follow_presence: float = 0.15  # fainter tracks are not looked for between scans
     bridge_presence: float = 0.4

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from uavdetect.boxes import NO_TRACK, Boxes, Size
+from uavdetect.boxes import NO_TRACK, Boxes
 from uavdetect.models.info import ModelInfo
 from uavdetect.pictures import PixelFormat
 
@@ -56,6 +56,7 @@ class Sightings:
 
 class Finder(ABC):
     pixel_format: PixelFormat
+    scan_interval = 1  # on tracked video, the whole picture is scanned every so many frames
 
     def __init__(self, info: ModelInfo, runtime: Runtime) -> None:
         self.info, self.runtime = info, runtime
@@ -63,10 +64,6 @@ class Finder(ABC):
     @abstractmethod
     def scan(self, pixels: np.ndarray, number: int = 0) -> Sightings:
         """Look at the whole of frame `number`. It keeps no state, so frames are scanned in parallel."""
-
-    def scan_interval(self, size: Size) -> int:
-        """On tracked video, every how many frames the whole picture is scanned."""
-        return 1
 
     def follow(self, pixels: np.ndarray, scanned: Sightings | None, expected: np.ndarray, number: int) -> Sightings:
         """Add to a frame's scan, or stand in for it, by looking only at the boxes where tracks expect targets."""

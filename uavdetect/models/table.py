@@ -51,6 +51,7 @@ class Family:
     finder: str
     batches: str
     anchors: int
+    max_input_size: int
     recipe: Recipe
 
 
@@ -62,6 +63,8 @@ class ModelSpec:
     backbone: BackboneSpec
 
     def build(self, info: ModelInfo) -> Trainable:
+        if info.input_size > self.family.max_input_size:
+            raise Refusal(f"The input size of {self.name} is at most {self.family.max_input_size}.")
         return pkgutil.resolve_name(self.family.model)(info, self.backbone)
 
     def finder(self, info: ModelInfo, runtime: Runtime) -> Finder:
@@ -76,6 +79,7 @@ YOLOV4_LITE = Family(
     finder="uavdetect.models.yolo.finder:YoloFinder",
     batches="uavdetect.dataset.mosaic:Mosaics",
     anchors=9,
+    max_input_size=4096,
     recipe=Recipe(
         minutes=30,
         input_size=416,
@@ -93,6 +97,7 @@ KESTREL = Family(
     finder="uavdetect.models.kestrel.finder:KestrelFinder",
     batches="uavdetect.dataset.tiles:Tiles",
     anchors=0,
+    max_input_size=128,  # of the verifier's crops; the picture itself may have any size
     recipe=Recipe(
         minutes=10,
         input_size=64,

@@ -42,7 +42,7 @@ class Loop:
         self.train, self.val = samples
         self._maker = model_spec(state.info.architecture).batches(state.info, self.train)
         self._batch_size = 0
-        self._batches: Iterator[dict[str, Tensor] | str] = iter(())
+        self._batches: Iterator[tuple[dict[str, Tensor], list[str]]] = iter(())
         self._origin = clock(), state.progress  # where this sitting began
         self._step_seconds = 0.0
         self._validation_seconds: float | None = None
@@ -59,14 +59,12 @@ class Loop:
         while state.progress < 1 and not self.run.stop_requested():
             began, before = self.clock(), state.progress
             phase = self.schedule.at(before)
-            batch = self._next_batch(phase)
-            losses = None if isinstance(batch, str) else self.learner.step(batch, phase, state.step)
-            if isinstance(batch, str):
-                yield from self._once(Note(message=f"{batch} It is left out of training."))
+            batch, problems = self._next_batch(phase)
+            yield from self._left_out(problems)
+            losses = self.learner.step(batch, phase, state.step)
             bad_steps = 0 if losses else bad_steps + 1
             if bad_steps >= MAX_BAD_STEPS:
-                cause = batch if isinstance(batch, str) else "The loss is no longer finite. Try a lower learning rate."
-                raise Refusal(f"{cause} The run has stopped; the models that it saved before are kept.")
+                raise Refusal("The loss is no longer finite; try a lower learning rate. The saved models are kept.")
             state.step += 1
             state.epoch += phase.batch / len(self.train)
             self._step_seconds = self.clock() - began
@@ -101,7 +99,7 @@ class Loop:
             save_model(self.learner.average, self.run.best_file)
         self._saved_at = self.clock()
 
-    def _next_batch(self, phase: Phase) -> dict[str, Tensor] | str:
+    def _next_batch(self, phase: Phase) -> tuple[dict[str, Tensor], list[str]]:
         if phase.batch != self._batch_size:
             self._batch_size = phase.batch
             device = self.learner.fabric.device
@@ -132,8 +130,7 @@ class Loop:
         began, state = self.clock(), self.state
         problems: list[str] = []
         scores, previews = validate(self.learner.average, self.val, problems.append)
-        for problem in problems:
-            yield from self._once(Note(message=f"{problem} It is left out of validation."))
+        yield from self._left_out(problems)
         best = scores.map50 >= state.best
         if best:
             state.best = scores.map50
@@ -159,7 +156,8 @@ class Loop:
             losses={name: round(value, 5) for name, value in losses.items()},
         )
 
-    def _once(self, note: Note) -> Iterator[Note]:
-        if note.message not in self._said:
-            self._said.add(note.message)
-            yield note
+    def _left_out(self, problems: list[str]) -> Iterator[Note]:
+        for problem in problems:
+            if problem not in self._said:
+                self._said.add(problem)
+                yield Note(message=f"{problem} It is left out.")

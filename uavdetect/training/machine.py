@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from uavdetect.dataset.batches import Batch, BatchMaker
-from uavdetect.errors import USER_ERRORS, Refusal, describe
+from uavdetect.errors import Refusal
 from uavdetect.threads import core_count
 
 MAX_LOADERS = 8  # each holds a pool of pictures
@@ -42,17 +42,14 @@ class _Steps(Dataset):
     def __init__(self, maker: BatchMaker, size: int, seed: int) -> None:
         self.maker, self.size, self.seed = maker, size, seed
 
-    def __getitem__(self, step: int) -> Batch | str:
-        try:
-            return self.maker.make(self.size, step, self.seed)
-        except USER_ERRORS as error:
-            return describe(error)  # a loader process would wrap the error in its traceback
+    def __getitem__(self, step: int) -> tuple[Batch, list[str]]:
+        return self.maker.make(self.size, step, self.seed), list(self.maker.unreadable.values())
 
 
 def load_batches(
     maker: BatchMaker, size: int, seed: int, first_step: int, device: torch.device
-) -> Iterator[dict[str, Tensor] | str]:
-    """Yield a batch a step, without end, or the sentence for a picture that spoiled one.
+) -> Iterator[tuple[dict[str, Tensor], list[str]]]:
+    """Yield a batch a step, without end, and a sentence for each picture found to be unreadable.
 
     On the CPU the network needs every core, so no process loads ahead.
     """
@@ -64,5 +61,5 @@ def load_batches(
         num_workers=workers,
         pin_memory=device.type == "cuda",
     )
-    for batch in loader:
-        yield batch if isinstance(batch, str) else {k: v.to(device, non_blocking=True) for k, v in batch.items()}
+    for batch, problems in loader:
+        yield {name: value.to(device, non_blocking=True) for name, value in batch.items()}, problems

@@ -71,18 +71,15 @@ class Run:
         except Timeout:
             raise BadFile(self.folder, "is being trained by another process") from None
         try:
-            for leftover in self.folder.glob(".*.part"):
-                leftover.unlink()
+            for leftover in (self._stop_file, *self.folder.glob(".*.part")):  # of a trainer that was killed
+                leftover.unlink(missing_ok=True)
             yield
         finally:
-            self.clear_stop()
+            self._stop_file.unlink(missing_ok=True)
             lock.release()
 
     def request_stop(self, how: Stop) -> None:
         write_atomically(self._stop_file, how.encode(), durable=False)
-
-    def clear_stop(self) -> None:
-        self._stop_file.unlink(missing_ok=True)
 
     def stop_requested(self) -> Stop | None:
         if not self._stop_file.exists():

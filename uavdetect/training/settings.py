@@ -38,7 +38,12 @@ class TrainSettings(BaseModel):
         None, ge=2, le=4096, title="Frozen batch", description="Pictures a step in the frozen phase."
     )
     input_size: int | None = Field(
-        None, ge=32, le=4096, multiple_of=32, title="Input size", description="The network's input side, in pixels."
+        None,
+        ge=32,
+        le=4096,
+        multiple_of=32,
+        title="Input size",
+        description="A YOLO's input side, or that of Kestrel's crops, in pixels.",
     )
     activation: Literal["mish", "relu6"] = Field(
         "mish", title="Activation", description="In a YOLO's neck and heads. Mish is the paper's; ReLU6 is faster."

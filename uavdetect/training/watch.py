@@ -16,7 +16,6 @@ POLL_SECONDS = 0.2
 def launch(project: Project, run: Run, settings: TrainSettings, resume: bool) -> Generator[list[Event], None, None]:
     """Start the trainer and watch it. Closing the generator leaves the run going."""
     run.folder.mkdir(parents=True, exist_ok=True)
-    run.clear_stop()
     arguments = ["train", str(project.root), f"--out={run.folder}", *settings.arguments(), *["--resume"] * resume]
     with run.log_file.open("ab") as log:
         child = start_module("uavdetect", arguments, stdout=log, stderr=log, start_new_session=True)

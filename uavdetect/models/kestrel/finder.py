@@ -1,12 +1,11 @@
 """Running Kestrel: search a pyramid of the picture, then verify crops round the candidates."""
 
 import math
-from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from uavdetect.boxes import Size, areas, around, centres, clip, intersections, iou, sides, suppress
+from uavdetect.boxes import areas, around, centres, clip, intersections, iou, sides, suppress
 from uavdetect.dataset.tiles import MAX_TARGET_SIDE, MIN_COARSE_SIDE
 from uavdetect.models.finder import MAX_BOXES, MIN_SCORE, Finder, Sightings, sigmoid, softmax
 from uavdetect.models.kestrel.geometry import (
@@ -22,10 +21,13 @@ from uavdetect.pictures import size_of
 MIN_HEAT = 0.15
 SURE_HEAT = 0.5  # these are all verified; of the fainter, only the best few
 FAINT_CANDIDATES, PIXELS_A_FAINT_CANDIDATE = 3, 400_000
-MAX_CELLS = 4 * MAX_BOXES
-MAX_SCAN_INTERVAL, PIXELS_A_FRAME = 3, 600_000  # a larger picture is scanned on every second or third frame
-PRIOR_SHIFT = 3.0  # a logit: most crops in training hold a target, and few candidates in a real picture do
-FOLLOW_TIGHTNESS = 0.8
+MAX_CELLS = 2 * MAX_BOXES
+# Logits. Most crops in training hold a target, and few candidates in a real picture do. That matters less for large
+# ones, since a picture has room for fewer large false alarms.
+PRIOR_SHIFT, PRIOR_SLOPE, MIN_PRIOR_SHIFT = 3.0, 2.0, 1.0
+# Following a box from its own last size feeds back. Round a speck, a wide crop makes the box wider still; round a
+# large target, a tight one takes a part for the whole.
+FOLLOW_SIDES, FOLLOW_ROOM = (45, 110), (0.9, 1.3)
 SAME_TARGET_IOU = 0.35
 PART_SHARE = 0.7  # a box with this much of itself in a much larger one is part of that target
 MIN_HEAT_LOGIT = math.log(MIN_HEAT / (1 - MIN_HEAT))
@@ -34,9 +36,7 @@ NO_BOXES = np.empty((0, 4))
 
 class KestrelFinder(Finder):
     pixel_format = "gray"
-
-    def scan_interval(self, size: Size) -> int:
-        return min(MAX_SCAN_INTERVAL, math.ceil(size[0] * size[1] / PIXELS_A_FRAME))
+    scan_interval = 3  # so a new target is reported in one of its first three frames
 
     def scan(self, pixels: np.ndarray, number: int = 0) -> Sightings:
         return _distinct(self._verify(pixels, self._candidates(pixels), number))
@@ -46,18 +46,18 @@ class KestrelFinder(Finder):
             expected = expected[~(iou(expected, scanned.xyxy) > SAME_TARGET_IOU).any(axis=1)]
             if not len(expected):
                 return scanned
-        # A crop that is too wide makes the box wider still, frame after frame; a tight one does no harm.
-        tight = around(centres(expected), sides(expected) * FOLLOW_TIGHTNESS)[:MAX_BOXES]
-        followed = self._verify(pixels, tight, number)
+        room = np.interp(sides(expected).max(axis=1, keepdims=True), FOLLOW_SIDES, FOLLOW_ROOM)
+        followed = self._verify(pixels, around(centres(expected), sides(expected) * room)[:MAX_BOXES], number)
         return _distinct(followed if scanned is None else scanned.joined(followed))
 
     def sight(self, pixels: np.ndarray) -> Sightings:
         """With no track to average over, each target gets a second look from the first one's box."""
         first = self.scan(pixels)
         second = self.follow(pixels, None, first.xyxy, number=1)
-        if len(first) and len(second):
-            second = replace(second, kinds=(second.kinds + first.kinds[iou(second.xyxy, first.xyxy).argmax(1)]) / 2)
-        return second
+        if not len(second):
+            return second
+        first = first[iou(second.xyxy, first.xyxy).argmax(axis=1)]
+        return Sightings(second.xyxy, (first.presence + second.presence) / 2, (first.kinds + second.kinds) / 2)
 
     def _candidates(self, pixels: np.ndarray) -> np.ndarray:
         levels = [self._search(pixels, 1)]
@@ -66,9 +66,11 @@ class KestrelFinder(Finder):
             level, scale = _shrunk(level), scale * PYRAMID_STEP
             levels.append(self._search(level, scale))
         xyxy, heat = (np.concatenate(column) for column in zip(*levels, strict=True))
+        faint = FAINT_CANDIDATES + pixels.size // PIXELS_A_FAINT_CANDIDATE
+        best = np.argsort(-heat)[: min(np.count_nonzero(heat >= SURE_HEAT) + 2 * faint, MAX_CELLS)]
+        xyxy, heat = xyxy[best], heat[best]
         kept = suppress(iou(xyxy, xyxy) > SAME_TARGET_IOU, heat)
-        room = np.count_nonzero(heat[kept] >= SURE_HEAT) + FAINT_CANDIDATES + pixels.size // PIXELS_A_FAINT_CANDIDATE
-        return xyxy[kept[: min(room, MAX_BOXES)]]
+        return xyxy[kept[: min(np.count_nonzero(heat[kept] >= SURE_HEAT) + faint, MAX_BOXES)]]
 
     def _search(self, level: np.ndarray, scale: int) -> tuple[np.ndarray, np.ndarray]:
         height, width = level.shape
@@ -81,8 +83,6 @@ class KestrelFinder(Finder):
             heat >= cv2.dilate(heat, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
         )
         rows, columns = np.divmod(np.flatnonzero(peaks), heat.shape[1])
-        best = np.argsort(-heat[rows, columns])[:MAX_CELLS]
-        rows, columns = rows[best], columns[best]
         values = maps[:, rows, columns].T.astype(float)
         centre = (np.column_stack([columns, rows]) + 0.5 + values[:, 1:3]) * SEARCH_STRIDE
         size = np.exp(np.minimum(values[:, 3:], 2)) * TYPICAL_SIDE
@@ -103,7 +103,8 @@ class KestrelFinder(Finder):
         shift = verdicts[:, 1:3] * (-1 if mirrored else 1, 1)
         size = np.exp(np.minimum(verdicts[:, 3:5], 1)) * crop_sides[:, None]
         xyxy = clip(around(middles + shift * crop_sides[:, None], size), size_of(pixels))
-        found = Sightings(xyxy, sigmoid(verdicts[:, 0] - PRIOR_SHIFT), softmax(verdicts[:, 5:]))
+        doubt = np.maximum(PRIOR_SHIFT - PRIOR_SLOPE * np.log(crop_sides / MIN_CROP_SIDE), MIN_PRIOR_SHIFT)
+        found = Sightings(xyxy, sigmoid(verdicts[:, 0] - doubt), softmax(verdicts[:, 5:]))
         return found[(found.presence >= MIN_SCORE) & (sides(xyxy) >= 1).all(axis=1)]
 
 
