@@ -18,7 +18,8 @@ class WelcomePage(Page):
         super().__init__(session)
         logo = QLabel()
         logo.setPixmap(QIcon(str(resource("icon.svg"))).pixmap(84, 84))
-        steps = "Extract frames, box the drones, train a detector and watch it work.\nDrop videos or a folder anywhere."
+        steps = "Extract frames, box the drones, train a detector and watch it work.\n"
+        steps += "Or just drop a video here to see what is in it."
         texts = logo, label("UAV Detect", "title"), label(steps, "muted")
         for text in texts:
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)

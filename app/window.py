@@ -16,9 +16,8 @@ from app.session import Session
 from app.welcome import WelcomePage
 from app.widgets import Banner, column, holding, row, tool
 from uavdetect.errors import USER_ERRORS, describe
-from uavdetect.files import resource
+from uavdetect.files import picture_names, resource
 from uavdetect.pictures import is_picture
-from uavdetect.project.catalogue import has_pictures
 from uavdetect.project.folder import Project, read_class_file
 from uavdetect.video.reader import is_video
 
@@ -144,8 +143,12 @@ class Window(QMainWindow):
         theme.apply(self)
 
     def _open_videos(self, videos: list[Path]) -> None:
+        first_look = self._stack.currentWidget() is self._welcome and len(videos) == 1
         detecting = self._page_actions["Detect"].isChecked()
-        self.show_page("Detect" if detecting else "Footage").add_videos(videos)
+        if not detecting:
+            self.show_page("Footage").add_videos(videos)
+        if detecting or first_look:
+            self.show_page("Detect").add_videos(videos)
 
     def _open_project(self, project: Project, classes: list[str], picture: Path | None = None) -> None:
         if not all(page.may_leave_project() for page in self._pages.values()):
@@ -158,7 +161,7 @@ class Window(QMainWindow):
         if picture:
             self.show_page("Annotate").go_to_file(picture)
         else:
-            self.show_page("Annotate" if has_pictures(project) else "Footage")
+            self.show_page("Annotate" if any(picture_names(project.picture_folder)) else "Footage")
 
     def _ask_project(self, new: bool) -> None:
         title = "Choose or make a folder for the new project" if new else "Open a project or a folder of pictures"

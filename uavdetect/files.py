@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from uavdetect.errors import BadFile, first_complaint
 
+PICTURE_ENDINGS = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 MEGABYTE = 1 << 20
 DIGEST_BLOCKS, DIGEST_BLOCK_BYTES = 64, 1 << 16
 MAX_TEXT_MEGABYTES = 16
@@ -100,6 +101,25 @@ def natural_key(name: str) -> list[str | int]:
     parts: list[str | int] = list(DIGITS.split(name.casefold()))
     parts[1::2] = map(int, parts[1::2])
     return parts
+
+
+def walk_files(top: str, prefix: str = "", above: frozenset[str] = frozenset()) -> Iterator[str]:
+    """Yield the relative names of the files below a folder, less hidden ones. Links are followed once."""
+    real = os.path.realpath(top)
+    if real in above or not os.path.isdir(top):
+        return
+    with os.scandir(top) as entries:
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name == "__MACOSX":
+                continue
+            if entry.is_dir():
+                yield from walk_files(entry.path, f"{prefix}{entry.name}/", above | {real})
+            else:
+                yield prefix + entry.name
+
+
+def picture_names(folder: Path) -> Iterator[str]:
+    return (name for name in walk_files(str(folder)) if name.lower().endswith(PICTURE_ENDINGS))
 
 
 def resource(name: str) -> Path:

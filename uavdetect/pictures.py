@@ -10,10 +10,9 @@ from PIL import ExifTags, Image
 
 from uavdetect.boxes import Size
 from uavdetect.errors import BadFile
-from uavdetect.files import require_file, write_atomically
+from uavdetect.files import PICTURE_ENDINGS, require_file, write_atomically
 
 PixelFormat = Literal["rgb24", "bgr24", "gray"]
-PICTURE_ENDINGS = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 MAX_MEGAPIXELS = 150
 JPEG_QUALITY = 95  # lower settings erase faint targets
 READ_FLAGS = {"rgb24": cv2.IMREAD_COLOR_RGB, "bgr24": cv2.IMREAD_COLOR_BGR, "gray": cv2.IMREAD_GRAYSCALE}

@@ -83,7 +83,8 @@ class AnnotatePage(Page):
         self._undo = self._command("Undo", "Ctrl+Z", editor.undo, "undo")
         self._redo = self._command("Redo", ["Ctrl+Shift+Z", "Ctrl+Y"], editor.redo, "redo")
         paste = self._command("Take the previous picture's boxes", "Ctrl+V", self._take_previous, "content-paste")
-        self._verify = self._command("Verify", "Space", editor.toggle_verified, "check-circle-outline", True)
+        self._verify = self._command("Verify", "Space", editor.toggle_verified, "check-circle-outline")
+        self._verify.setCheckable(True)
         self._command("Save, or mark as empty", "Ctrl+S", editor.save)
         add_separator(self)
         back = add_action(self, "Previous picture", "A", partial(self._step, -1), "chevron-left")
@@ -121,15 +122,8 @@ class AnnotatePage(Page):
             button("Add footage", partial(self.session.page_wanted.emit, "Footage"), primary=True),
         )
 
-    def _command(
-        self,
-        text: str,
-        keys: str | Sequence[str],
-        work: Callable[[], object],
-        icon: str | None = None,
-        checkable: bool = False,
-    ) -> QAction:
-        return add_action(self, text, keys, partial(self.editor.when_ready, work), icon, checkable)
+    def _command(self, text: str, keys: str | Sequence[str], work: Callable[[], object], icon: str = "") -> QAction:
+        return add_action(self, text, keys, partial(self.editor.when_ready, work), icon)
 
     def _project_opened(self) -> None:
         self.banner.clear()

@@ -84,12 +84,14 @@ def test_a_flat_labelimg_folder_keeps_its_pictures_when_frames_are_added(tmp_pat
 
 def test_labels_are_scaled_and_frames_without_a_row_are_checked_empty(tmp_path, project):
     boxes = flight(tmp_path / "pass.mp4", appears=3)
+    csv = tmp_path / "pass.csv"
+    csv.write_text(csv.read_text().replace("5,drone", "5,Drone"))
     run(project, tmp_path / "pass.mp4", labels=True, size="96x32", split="test")
     run(project, tmp_path / "pass.mp4", split="val")
     assert len(read_voc(project.root / "Annotations/pass_000000.xml").boxes) == 0
     saved = read_voc(project.root / "Annotations/pass_000005.xml").boxes
     assert np.allclose(saved.xyxy, [np.multiply(boxes[5], (0.5, 0.25, 0.5, 0.25))])
-    assert project.classes == ["drone"]
+    assert project.classes == list(saved.labels) == ["drone"]
     assert read_splits(project) == {f"pass_{n:06d}": "val" for n in range(0, 30, 5)}
 
 

@@ -73,11 +73,14 @@ def test_a_clip_cut_short_gives_its_frames_and_then_fails(tmp_path, name):
     options = {"container_options": {"movflags": "faststart"}} if name == "a.mp4" else {}
     path = numbered_video(tmp_path / name, 400, **options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    with av.open(path) as container:
+        whole_packets = sum(bool(packet.size) and not packet.is_corrupt for packet in container.demux())
     seen = []
-    with Video(path) as video, pytest.raises(BadFile, match=f"{name} is .*cut short"):
+    with Video(path, bulk=True) as video, pytest.raises(BadFile, match=f"{name} is .*cut short"):
         seen.extend((frame.number, number_in(frame.pixels())) for frame in video.frames())
     assert 50 < len(seen) < 400
-    assert all(number == shown for number, shown in seen[:-4])
+    assert all(number == shown for number, shown in (seen[:-1] if name == "a.avi" else seen))
+    assert len(seen) >= whole_packets - 3
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 from footage import flight, numbered_video
 
+from app.detect.page import DetectPage
 from app.train.setup import SCRATCH
 from uavdetect.boxes import iou
 from uavdetect.training.events import Started
@@ -126,3 +127,13 @@ def test_a_range_is_extracted_and_a_bad_file_is_named(user, tmp_path):
     user.wait(lambda: footage.clips.entries[0].extracted)
     names = sorted(path.name for path in (tmp_path / "project/JPEGImages").iterdir())
     assert names == [f"clip_{number:06d}.jpg" for number in range(30, 61, 5)]
+
+
+def test_a_first_video_shows_the_starters_boxes_with_no_set_up(user, tmp_path):
+    truth = flight(tmp_path / "first.mp4", size=(640, 512))
+    user.drop(tmp_path / "first.mp4")
+    detect = user.window.findChild(DetectPage)
+    user.wait(lambda: detect.isVisible() and len(detect.layer.shown), 120)
+    assert iou(detect.layer.shown.xyxy, np.array([truth[0]])).max() > 0.1
+    assert [entry.path.name for entry in user.page("Footage").clips.entries] == ["first.mp4"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["first.csv", "first.mp4"]

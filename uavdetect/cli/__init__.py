@@ -1,5 +1,6 @@
 """The `uavdetect` command. A command's module is loaded only when it runs, and imports the engine inside."""
 
+import io
 import sys
 
 from cyclopts import App
@@ -17,6 +18,8 @@ COMMANDS = {
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may hold letters that the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = App(name="uavdetect", help="Spot drones on video: extract frames, train a detector and run it.")
     for name, summary in COMMANDS.items():
         app.command(f"uavdetect.cli.{name}:{name}", name=name.replace("_", "-"), help=summary)

@@ -68,17 +68,13 @@ def save_results(
     if path.exists() and path.samefile(source):
         raise BadFile(path, "is the source video; choose another name")
 
-    def kept(number: int) -> Boxes:
-        return results[number][results[number].scores >= threshold]
+    def result(video: Video, number: int) -> DetectedFrame:
+        boxes = results[number][results[number].scores >= threshold]
+        return DetectedFrame(number, float(video.times[number]), boxes, lambda: video.frame(number).pixels())
 
     with Video(source) as video:
-        numbers = sorted(results)
-        if colours is not None:
-            frames = (DetectedFrame(f.number, f.time, kept(f.number), f.pixels) for f in video.frames(numbers))
-            saving = _save(frames, None, (path, video, colours))
-        else:  # the pixels are never asked for, so nothing is decoded
-            lines = (DetectedFrame(n, float(video.times[n]), kept(n), NotImplemented) for n in numbers)
-            saving = _save(lines, path, None)
+        frames = (result(video, number) for number in sorted(results))
+        saving = _save(frames, path, None) if colours is None else _save(frames, None, (path, video, colours))
         with closing(saving):
             for event in saving:
                 yield Progress(path.name, event + 1, len(video)) if isinstance(event, int) else event

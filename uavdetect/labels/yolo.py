@@ -36,7 +36,7 @@ def names_file_of(label_file: Path, top: Path) -> Path:
 def read_names(path: Path) -> dict[int, str]:
     """Return the class names by id."""
     try:
-        if path.suffix in (".yaml", ".yml"):
+        if path.suffix.lower() in (".yaml", ".yml"):
             # The base loader keeps names such as `no` and `007` as text.
             document = yaml.load(read_text(path), yaml.BaseLoader)
             names = document.get("names") if isinstance(document, dict) else None

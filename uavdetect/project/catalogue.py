@@ -1,16 +1,13 @@
 """Listing a project's pictures, each with a label file that no other picture shares."""
 
 import contextlib
-import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from uavdetect.errors import USER_ERRORS
-from uavdetect.files import natural_key
+from uavdetect.files import PICTURE_ENDINGS, natural_key, walk_files
 from uavdetect.labels.voc import stated_picture
-from uavdetect.pictures import PICTURE_ENDINGS
 from uavdetect.project.folder import FRAMES_FOLDER, Project
 
 
@@ -36,22 +33,14 @@ class Picture(NamedTuple):
         return self.name.rpartition(".")[0].removeprefix(f"{FRAMES_FOLDER}/")
 
 
-def picture_names(folder: Path) -> Iterator[str]:
-    return (name for name in _walk(str(folder)) if name.lower().endswith(PICTURE_ENDINGS))
-
-
-def has_pictures(project: Project) -> bool:
-    return any(picture_names(project.picture_folder))
-
-
 def list_pictures(project: Project) -> list[Picture]:
     """Return every picture, sorted naturally."""
     top = project.picture_folder.as_posix()
     labels = project.label_folder.as_posix() if project.label_folder else None
     extracted = project.new_label_folder.as_posix()
-    files = list(_walk(top))
+    files = list(walk_files(top))
     names = sorted((name for name in files if name.lower().endswith(PICTURE_ENDINGS)), key=natural_key)
-    xml_files = [f"{top}/{name}" for name in files] + [f"{extracted}/{name}" for name in _walk(extracted)]
+    xml_files = [f"{top}/{name}" for name in files] + [f"{extracted}/{name}" for name in walk_files(extracted)]
     # Keyed with a lower-case ending, so that `a.XML` is found.
     existing = {f"{file[:-4]}.xml": file for file in xml_files if file[-4:].lower() == ".xml"}
 
@@ -100,18 +89,3 @@ def _owner(rivals: list[str], label_file: str, top: str) -> str:
         return mirrors and "/" in name, [*same_folders, False].index(False), parts[-1:] == stated[-1:], -len(parts)
 
     return max(rivals, key=likeness)
-
-
-def _walk(top: str, prefix: str = "", above: frozenset[str] = frozenset()) -> Iterator[str]:
-    """Yield the relative names of the files below a folder, less hidden ones. Links are followed once."""
-    real = os.path.realpath(top)
-    if real in above or not os.path.isdir(top):
-        return
-    with os.scandir(top) as entries:
-        for entry in entries:
-            if entry.name.startswith(".") or entry.name == "__MACOSX":
-                continue
-            if entry.is_dir():
-                yield from _walk(entry.path, f"{prefix}{entry.name}/", above | {real})
-            else:
-                yield prefix + entry.name

@@ -68,8 +68,8 @@ def _extract_clip(clips: Clips, video: Video, settings: ExtractSettings) -> Iter
     if settings.start >= len(video):
         raise BadFile(video.path, f"has only {len(video)} frames, so it has no frame {settings.start} to start at")
     imported = _read_labels(video) if settings.labels else None
-    if imported:
-        clips.project.add_classes(sorted({label for boxes in imported.values() for label in boxes.labels}))
+    names = list(dict.fromkeys(label for boxes in (imported or {}).values() for label in boxes.labels))
+    spelling = dict(zip(names, clips.project.adopt_classes(names), strict=True))
     clip = clips.register(video)
     present = clips.pictures_named(clip.name)
     chosen = chosen_frames(video.times, settings)
@@ -80,6 +80,7 @@ def _extract_clip(clips: Clips, video: Video, settings: ExtractSettings) -> Iter
     def import_labels(number: int, picture: Picture, size: Size) -> None:
         if imported is not None and not picture.label_path.exists():
             boxes = imported.get(number, Boxes.of()).scaled(size[0] / video.size[0], size[1] / video.size[1])
+            boxes = boxes.changed(slice(None), labels=[spelling[name] for name in boxes.labels])
             xml = format_voc(Annotation(boxes.clipped(size)), picture.path, size)
             write_atomically(picture.label_path, xml, durable=False)
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from uavdetect.errors import BadFile
-from uavdetect.files import Record, read_lines
+from uavdetect.files import Record, picture_names, read_lines
 from uavdetect.labels.fields import parse_class_name
 
 SETTINGS_FILE = "uavdetect.json"
@@ -85,6 +85,13 @@ class Project:
             with self._changing_settings() as settings:
                 settings.classes = list(dict.fromkeys([*settings.classes, *new]))
 
+    def adopt_classes(self, names: Iterable[str]) -> list[str]:
+        """Add imported class names, and return them as the project spells them: `Drone` joins `drone`."""
+        spelling = {name.casefold(): name for name in reversed(self.classes)}
+        spelt = [name if name in self.classes else spelling.setdefault(name.casefold(), name) for name in names]
+        self.add_classes(spelt)
+        return spelt
+
     def use_label_folder(self, folder: Path) -> None:
         self._chosen_labels = folder
         self.remember_label_folder()
@@ -117,7 +124,7 @@ class Project:
         classes = read_class_file(class_file) if class_file else []
         is_voc = (self.root / FRAMES_FOLDER).is_dir()
         found = next((entry.name for entry in self._folders() if entry.name.lower() in LABEL_FOLDER_NAMES), None)
-        if is_voc or not any(self.root.iterdir()):
+        if is_voc or not any(picture_names(self.root)):
             return ProjectSettings(classes=classes, labels=found or LABELS_FOLDER)
         return ProjectSettings(classes=classes, pictures=".", labels=found)
 

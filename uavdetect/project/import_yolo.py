@@ -7,12 +7,12 @@ from functools import cache
 from pathlib import Path
 
 from uavdetect.errors import USER_ERRORS, BadFile, describe
-from uavdetect.files import content_digest, distinct_name, natural_key, write_atomically
+from uavdetect.files import content_digest, distinct_name, natural_key, picture_names, write_atomically
 from uavdetect.labels.voc import Annotation, format_voc
 from uavdetect.labels.yolo import label_file_of, names_file_of, read_names, read_yolo
 from uavdetect.pictures import picture_size
 from uavdetect.progress import Problem, Progress
-from uavdetect.project.catalogue import list_pictures, picture_names
+from uavdetect.project.catalogue import list_pictures
 from uavdetect.project.folder import FRAMES_FOLDER, Project
 from uavdetect.project.split_lists import Split, assign_split
 
@@ -26,7 +26,7 @@ class Imported:
 def import_yolo(
     project: Project, source: Path, split: Split | None = None
 ) -> Generator[Progress | Problem | Imported, None, None]:
-    """Add the pictures that the project lacks. A class takes the project's spelling, so `Drone` joins `drone`."""
+    """Add the pictures that the project lacks."""
     source = source.resolve()
     pictures = [source / name for name in sorted(picture_names(source), key=natural_key)]
     if not any(map(label_file_of, pictures)):
@@ -47,7 +47,7 @@ def import_yolo(
                 copy = project.root / FRAMES_FOLDER / f"{stem}{picture.suffix}"
                 label_path = project.new_label_folder / f"{stem}.xml"
                 if boxes is not None and not label_path.exists():  # first: a picture that is there is never redone
-                    boxes = boxes.changed(slice(None), labels=[_spelt_as_in(project, name) for name in boxes.labels])
+                    boxes = boxes.changed(slice(None), labels=project.adopt_classes(boxes.labels))
                     write_atomically(label_path, format_voc(Annotation(boxes), copy, size), durable=False)
                     boxes_added += len(boxes)
                 write_atomically(copy, picture.read_bytes(), durable=False)
@@ -59,11 +59,3 @@ def import_yolo(
         if split:
             assign_split(project, keys, split)
     yield Imported(len(keys), boxes_added)
-
-
-def _spelt_as_in(project: Project, name: str) -> str:
-    known = (
-        name if name in project.classes else next((c for c in project.classes if c.casefold() == name.casefold()), name)
-    )
-    project.add_classes([known])
-    return known

@@ -10,6 +10,7 @@ import numpy as np
 from av.container import InputContainer
 
 DEFAULT_RATE = 25.0
+MAX_REORDER = 4  # frames
 # Containers whose timestamps follow the order of decoding, not of showing.
 DECODE_ORDER_FORMATS = {"avi", "asf", "h264", "hevc", "m4v", "mpeg"}
 
@@ -27,7 +28,7 @@ class FrameIndex:
     def scan(cls, container: InputContainer, stream: av.VideoStream) -> FrameIndex:
         stamps: list[int | None] = []
         keys: list[int] = []
-        packets, file_end, seen_key = 0, 0.0, False
+        packets, file_end, seen_key, torn = 0, 0.0, False, False
         with contextlib.suppress(av.FFmpegError):  # what was read before the damage is still of use
             for packet in container.demux():
                 if not packet.size:
@@ -44,14 +45,19 @@ class FrameIndex:
                 leads_first_key = packet.pts is not None and bool(keys) and packet.pts < keys[0]
                 if seen_key and not packet.is_discard and not leads_first_key:
                     stamps.append(packet.pts)
+                    torn = packet.is_corrupt
+        if torn:
+            stamps.pop()
 
         interval = 1 / float(stream.guessed_rate or stream.average_rate or DEFAULT_RATE)
         reordered = container.format.name in DECODE_ORDER_FORMATS and stream.codec_context.has_b_frames
         trusted = bool(stamps) and None not in stamps and len(set(stamps)) == len(stamps) and keys == sorted(keys)
-        promised = _promised_duration(container, stream, packets, file_end, interval)
+        promised = _promised_duration(container, stream, packets - torn, file_end, interval)
         if reordered or not trusted:
             return cls(np.arange(len(stamps)) * interval, len(stamps) * interval, None, np.zeros(1, int), promised)
         shown = np.sort(np.array(stamps, np.int64))
+        if promised or torn:
+            shown = _without_stragglers(shown)
         times = (shown - shown[0]) * float(stream.time_base or 1)
         last_interval = times[-1] / (len(times) - 1) if len(times) > 1 else interval
         keyframes = np.unique([0, *np.searchsorted(shown, keys)])
@@ -65,6 +71,14 @@ class FrameIndex:
 
     def keyframe_for(self, number: int) -> int:
         return int(self.keyframes[self.keyframes.searchsorted(number, side="right") - 1])
+
+
+def _without_stragglers(stamps: np.ndarray) -> np.ndarray:
+    """A cut can lose frames that are shown before the last one stored, which would then take their number."""
+    steps = np.diff(stamps)
+    tail = max(0, len(steps) - MAX_REORDER)
+    gaps = np.flatnonzero(steps[tail:] > 1.5 * np.median(steps)) if len(steps) else []
+    return stamps[: tail + gaps[0] + 1] if len(gaps) else stamps
 
 
 def _promised_duration(

@@ -204,6 +204,12 @@ class Video:
 
     def _packets(self) -> Iterator[av.Packet | None]:
         """Yield the packets up to the end or the first unreadable one, then None, which empties the decoder."""
+        torn: list[av.Packet] = []  # held back: failing on a last packet would also lose the frames in flight
         with contextlib.suppress(av.FFmpegError):
-            yield from (packet for packet in self._container.demux(self._stream) if packet.size)
+            for packet in self._container.demux(self._stream):
+                if packet.size:
+                    yield from torn
+                    torn = [packet] if packet.is_corrupt else []
+                    if not torn:
+                        yield packet
         yield None

@@ -31,7 +31,7 @@ FOLLOW_SIDES, FOLLOW_ROOM = (45, 110), (0.9, 1.3)
 SAME_TARGET_IOU = 0.35
 PART_SHARE = 0.7  # a box with this much of itself in a much larger one is part of that target
 MIN_HEAT_LOGIT = math.log(MIN_HEAT / (1 - MIN_HEAT))
-NO_BOXES = np.empty((0, 4))
+NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))  # only four, so that two birds 12 px apart both count
 
 
 class KestrelFinder(Finder):
@@ -78,10 +78,7 @@ class KestrelFinder(Finder):
         padded = cv2.copyMakeBorder(level, *padding, cv2.BORDER_REPLICATE)
         maps = np.split(self.runtime.run("search", padded[None])[0], 2)[scale > 1]
         heat = maps[0]
-        # Peaks among the four nearest cells only, so that two birds 16 px apart both count.
-        peaks = (heat >= MIN_HEAT_LOGIT) & (
-            heat >= cv2.dilate(heat, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
-        )
+        peaks = heat >= np.maximum(cv2.dilate(heat, NEIGHBOURS), MIN_HEAT_LOGIT)
         rows, columns = np.divmod(np.flatnonzero(peaks), heat.shape[1])
         values = maps[:, rows, columns].T.astype(float)
         centre = (np.column_stack([columns, rows]) + 0.5 + values[:, 1:3]) * SEARCH_STRIDE
@@ -93,7 +90,7 @@ class KestrelFinder(Finder):
     def _verify(self, pixels: np.ndarray, candidates: np.ndarray, number: int) -> Sightings:
         mirrored = number % 2 == 1  # so that a track gets two opinions for the price of one
         if not len(candidates):
-            return Sightings(NO_BOXES, np.empty(0), np.empty((0, len(self.info.classes))))
+            return Sightings(np.empty((0, 4)), np.empty(0), np.empty((0, len(self.info.classes))))
         middles = centres(candidates)
         crop_sides = np.maximum(sides(candidates).max(axis=1) * CROP_CONTEXT, MIN_CROP_SIDE)
         crops = np.empty((len(candidates), self.info.input_size, self.info.input_size), np.uint8)

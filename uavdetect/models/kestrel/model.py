@@ -54,10 +54,12 @@ class Kestrel(Trainable):
             chosen = findable.nonzero()[:, 0]
             chosen = chosen[torch.randperm(len(chosen), device=chosen.device)[: int(len(tiles) * TARGET_SHARE)]]
             guessed_centres, guessed_sizes = _jittered(centres[chosen], sizes[chosen])
-            alarms = _false_alarms(maps.detach(), targets, len(tiles) - len(chosen))
-            crop_tiles = torch.cat([targets[chosen, 0].long(), alarms[0]])
-            crop_centres = torch.cat([guessed_centres, alarms[1]])
-            crop_sides = (torch.cat([guessed_sizes, alarms[2]]).amax(1) * CROP_CONTEXT).clamp(min=MIN_CROP_SIDE)
+            alarm_tiles, alarm_centres, alarm_sizes, valid = _false_alarms(
+                maps.detach(), targets, len(tiles) - len(chosen)
+            )
+            crop_tiles = torch.cat([targets[chosen, 0].long(), alarm_tiles])
+            crop_centres = torch.cat([guessed_centres, alarm_centres])
+            crop_sides = (torch.cat([guessed_sizes, alarm_sizes]).amax(1) * CROP_CONTEXT).clamp(min=MIN_CROP_SIDE)
             crops = _crops(tiles[crop_tiles], crop_centres, crop_sides, self.info.input_size)
 
         verdicts = self.verifier(crops, crop_sides / scales[crop_tiles])
@@ -72,7 +74,7 @@ class Kestrel(Trainable):
         kinds = cross_entropy(hits[:, 5:], targets[chosen, 1].long(), reduction="sum", label_smoothing=LABEL_SMOOTHING)
         return {
             "search": search_loss,
-            "object": binary_cross_entropy_with_logits(verdicts[:, 0], present),
+            "object": binary_cross_entropy_with_logits(verdicts[:, 0], present, torch.cat([present[:count], valid])),
             "box": box / max(count, 1),
             "class": kinds / max(count, 1),
         }
@@ -122,8 +124,11 @@ def _jittered(centres: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
     return centres + shift * side.clamp(min=TYPICAL_SIDE), guessed.clamp(max=SEARCH_LIMIT)
 
 
-def _false_alarms(maps: Tensor, targets: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Return the tiles, centres and sizes of `count` of the search's hottest wrong candidates, one a tile at most."""
+def _false_alarms(maps: Tensor, targets: Tensor, count: int) -> tuple[Tensor, ...]:
+    """Return the tiles, centres and sizes of `count` of the search's hottest wrong candidates, one a tile at most.
+
+    Last comes which of them count: a tile that its target fills has none to give.
+    """
     outputs = maps.flatten(2).transpose(1, 2)
     noise = torch.randn_like(outputs[..., 0])
     anywhere = torch.rand_like(noise[:, :1]) < RANDOM_ALARMS
@@ -143,8 +148,7 @@ def _false_alarms(maps: Tensor, targets: Tensor, count: int) -> tuple[Tensor, Te
     on_target = torch.zeros_like(heat).index_add(0, tile, (near | (overlap > CLEAR_IOU)).float()) > 0
     heat, best = heat.masked_fill(on_target, -torch.inf).max(1)
     heat, tiles = heat.topk(count)
-    tiles = tiles[heat.isfinite()]
-    return tiles, centres[tiles, best[tiles]], sizes[tiles, best[tiles]]
+    return tiles, centres[tiles, best[tiles]], sizes[tiles, best[tiles]], heat.isfinite()
 
 
 def _crops(tiles: Tensor, centres: Tensor, sides: Tensor, size: int) -> Tensor:
