@@ -4,7 +4,7 @@ import logging
 import queue
 from collections.abc import Callable, Generator
 from contextlib import closing
-from typing import Any
+from typing import Any, ClassVar
 
 from PySide6.QtCore import QObject, QThread, Signal
 
@@ -14,6 +14,7 @@ from uavdetect.errors import USER_ERRORS, describe
 class Job(QThread):
     """Runs a generator. Its callbacks run on the UI thread, and none runs after `abandon`."""
 
+    live: ClassVar[set["Job"]] = set()  # not by parent: a view that was never shown is not below the window
     _yielded = Signal(object)
     _failed = Signal(object)
 
@@ -32,6 +33,7 @@ class Job(QThread):
         self._yielded.connect(self._deliver_event)
         self._failed.connect(self._deliver_failure)
         self.finished.connect(self._deliver_end)
+        Job.live.add(self)
         self.start()
 
     def run(self) -> None:
@@ -64,6 +66,7 @@ class Job(QThread):
         if not self._abandoned:
             self._on_end()
         self.wait()
+        Job.live.discard(self)
         self.deleteLater()
 
 
@@ -103,9 +106,9 @@ def explained(error: Exception) -> str:
     return describe(error)
 
 
-def stop_all(owner: QObject) -> None:
-    """End every job below `owner` and wait for it."""
-    jobs = owner.findChildren(Job)
+def stop_all() -> None:
+    """End every job and wait for it."""
+    jobs, Job.live = Job.live, set()
     for job in jobs:
         job.abandon()
     for job in jobs:

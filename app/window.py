@@ -119,7 +119,7 @@ class Window(QMainWindow):
             return
         self._preferences.setValue("geometry", self.saveGeometry())
         self.hide()
-        stop_all(self)
+        stop_all()
 
     def _build_menus(self) -> None:
         self.menuBar().addMenu("&File").addActions(

@@ -16,7 +16,8 @@ def follow(frames):
             around(rows[:, :2], 10), np.full(len(rows), 0.9), np.column_stack([1 - rows[:, 2], rows[:, 2]])
         )
         settled, tracks = tracker.update(seen)
-        results.append(settled.boxes(CLASSES, tracks))
+        boxes = settled.boxes(CLASSES, tracks)
+        results.append(boxes[boxes.scores > 0.15])  # without runner-up classes
     return results
 
 

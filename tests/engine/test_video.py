@@ -79,8 +79,8 @@ def test_a_clip_cut_short_gives_its_frames_and_then_fails(tmp_path, name):
     with Video(path, bulk=True) as video, pytest.raises(BadFile, match=f"{name} is .*cut short"):
         seen.extend((frame.number, number_in(frame.pixels())) for frame in video.frames())
     assert 50 < len(seen) < 400
-    assert all(number == shown for number, shown in (seen[:-1] if name == "a.avi" else seen))
-    assert len(seen) >= whole_packets - 3
+    assert all(number == shown for number, shown in seen)
+    assert len(seen) >= whole_packets - 4
 
 
 @pytest.mark.parametrize(

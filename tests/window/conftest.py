@@ -88,7 +88,7 @@ def user(qtbot, tmp_path):
     user = User(qtbot, window)
     user.wait_for_focus()
     yield user
-    stop_all(window)
+    stop_all()
     assert not any(job.isRunning() for job in window.findChildren(Job))
     window.hide()
     window.deleteLater()

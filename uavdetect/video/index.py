@@ -54,7 +54,9 @@ class FrameIndex:
         trusted = bool(stamps) and None not in stamps and len(set(stamps)) == len(stamps) and keys == sorted(keys)
         promised = _promised_duration(container, stream, packets - torn, file_end, interval)
         if reordered or not trusted:
-            return cls(np.arange(len(stamps)) * interval, len(stamps) * interval, None, np.zeros(1, int), promised)
+            # After a cut, the last few frames of a reordered stream may not be the ones that counting makes them.
+            count = max(0, len(stamps) - MAX_REORDER) if reordered and promised else len(stamps)
+            return cls(np.arange(count) * interval, count * interval, None, np.zeros(1, int), promised)
         shown = np.sort(np.array(stamps, np.int64))
         if promised or torn:
             shown = _without_stragglers(shown)
@@ -75,9 +77,11 @@ class FrameIndex:
 
 def _without_stragglers(stamps: np.ndarray) -> np.ndarray:
     """A cut can lose frames that are shown before the last one stored, which would then take their number."""
+    if len(stamps) < 2:
+        return stamps
     steps = np.diff(stamps)
     tail = max(0, len(steps) - MAX_REORDER)
-    gaps = np.flatnonzero(steps[tail:] > 1.5 * np.median(steps)) if len(steps) else []
+    gaps = np.flatnonzero(steps[tail:] > 1.5 * np.median(steps))
     return stamps[: tail + gaps[0] + 1] if len(gaps) else stamps
 
 

@@ -29,6 +29,8 @@ PRIOR_SHIFT, PRIOR_SLOPE, MIN_PRIOR_SHIFT = 3.0, 2.0, 1.0
 # large target, a tight one takes a part for the whole.
 FOLLOW_SIDES, FOLLOW_ROOM = (45, 110), (0.9, 1.3)
 SAME_TARGET_IOU = 0.35
+MIN_FILL = 0.45
+CENTRED = 0.12  # of the larger box's side
 PART_SHARE = 0.7  # a box with this much of itself in a much larger one is part of that target
 MIN_HEAT_LOGIT = math.log(MIN_HEAT / (1 - MIN_HEAT))
 NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))  # only four, so that two birds 12 px apart both count
@@ -102,7 +104,9 @@ class KestrelFinder(Finder):
         xyxy = clip(around(middles + shift * crop_sides[:, None], size), size_of(pixels))
         doubt = np.maximum(PRIOR_SHIFT - PRIOR_SLOPE * np.log(crop_sides / MIN_CROP_SIDE), MIN_PRIOR_SHIFT)
         found = Sightings(xyxy, sigmoid(verdicts[:, 0] - doubt), softmax(verdicts[:, 5:]))
-        return found[(found.presence >= MIN_SCORE) & (sides(xyxy) >= 1).all(axis=1)]
+        # A wide crop gives a speck a wide box, so what fills little of one is left to a closer crop.
+        in_focus = (size.max(axis=1) >= MIN_FILL * crop_sides) | (crop_sides <= MAX_TARGET_SIDE)
+        return found[(found.presence >= MIN_SCORE) & in_focus & (sides(xyxy) >= 1).all(axis=1)]
 
 
 def _shrunk(level: np.ndarray) -> np.ndarray:
@@ -135,6 +139,10 @@ def _distinct(found: Sightings) -> Sightings:
     area = areas(found.xyxy)
     shared = intersections(found.xyxy, found.xyxy)
     holds = (shared > PART_SHARE * area) & (area[:, None] > 2 * area)  # row holds column
-    is_part = (holds & (found.presence[:, None] > 0.5)).any(axis=0)
+    sure, middles = found.presence > 0.5, centres(found.xyxy)
+    # A sure target in the very middle of a wider box is no part of anything: the box is a loose view of it.
+    loose = holds & sure & (np.abs(middles[:, None] - middles).max(axis=2) < CENTRED * np.sqrt(area)[:, None])
+    yields = loose.any(axis=1)
+    yields |= (holds & (sure & ~yields)[:, None]).any(axis=0)
     clashes = (shared / (area[:, None] + area - shared) > SAME_TARGET_IOU) | holds | holds.T
-    return found[suppress(clashes, found.presence - is_part)]
+    return found[suppress(clashes, found.presence - yields)]
