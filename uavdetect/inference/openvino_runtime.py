@@ -22,6 +22,10 @@ MAX_FIXED_SHAPES = 6  # further input shapes share one compilation, which is a l
 CACHED_MODELS = 12
 MODEL_CODE = Path(__file__).parent.parent / "models"
 
+# OpenVINO's bindings set up their NumPy tables on first use, and deadlock on the GIL if two threads get there together.
+# So only the waiting overlaps.
+_BINDINGS = threading.Lock()
+
 
 class OpenVinoRuntime:
     def __init__(self, model: Path) -> None:
@@ -30,10 +34,9 @@ class OpenVinoRuntime:
         self._core = ov.Core()
         self._compiled: dict[tuple, ov.CompiledModel] = {}
         self._idle: dict[tuple, list[ov.InferRequest]] = {}
-        self._lock = threading.Lock()
 
     def run(self, network: str, *inputs: np.ndarray) -> np.ndarray:
-        with self._lock:
+        with _BINDINGS:
             key: tuple = network, *(array.shape[1:] for array in inputs)
             if key not in self._compiled and len(self._compiled) >= MAX_FIXED_SHAPES:
                 key = (network,)
@@ -41,10 +44,11 @@ class OpenVinoRuntime:
                 self._compiled[key], self._idle[key] = self._compile(network, key[1:]), []
             idle = self._idle[key]
             request = idle.pop() if idle else self._compiled[key].create_infer_request()
-        request.start_async(list(inputs), share_inputs=True)
+            request.start_async(list(inputs), share_inputs=True)
         request.wait()
-        output = request.get_output_tensor().data.copy()
-        idle.append(request)
+        with _BINDINGS:
+            output = request.get_output_tensor().data.copy()
+            idle.append(request)
         return output
 
     def _compile(self, network: str, item_shapes: tuple[tuple[int, ...], ...]) -> ov.CompiledModel:
