@@ -20,7 +20,7 @@ class _Plot(pg.PlotWidget):
         super().__init__(background=None, enableMenu=False)
         self.curves: dict[str, Any] = {}
         self._title, self._marked = title, marked
-        self._legend = legend_corner and self.addLegend(offset=legend_corner, verSpacing=-6)
+        self._legend = legend_corner and self.addLegend(offset=legend_corner, verSpacing=-6, colCount=2)
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self.showGrid(y=True, alpha=0.15)
@@ -48,7 +48,10 @@ class _Plot(pg.PlotWidget):
         for name, curve in self.curves.items():
             curve.setData(_thinned(epochs), _thinned(series[name]))
         highest = max((curve.yData.max() for curve in self.curves.values()), default=1)
-        self.setRange(xRange=(0, last_epoch * 1.03 or 1), yRange=(0, 1 if self._marked else highest * 1.1), padding=0)
+        # The room above the curves is the legend's.
+        self.setRange(
+            xRange=(0, last_epoch * 1.03 or 1), yRange=(0, 1.19 if self._marked else highest * 1.3), padding=0
+        )
 
     def _curve(self, name: str, colour: str) -> Any:
         marks = {"symbol": "o", "symbolSize": 6, "symbolBrush": colour, "symbolPen": None} if self._marked else {}

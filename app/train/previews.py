@@ -12,12 +12,12 @@ from app.jobs import Worker
 from app.session import Session
 from app.widgets import row
 from uavdetect.boxes import centres, sides
+from uavdetect.inference.settings import DEFAULT_THRESHOLD
 from uavdetect.labels.jsonl import boxes_from_json
 from uavdetect.pictures import read_picture
 from uavdetect.training.events import Preview
 
 COUNT = 6
-THRESHOLD = 0.15
 VIEW_SIDE, TARGET_SHARE = 140, 0.35
 
 
@@ -27,7 +27,7 @@ class Previews(QWidget):
         self._session = session
         self._worker = Worker(self, on_problem=lambda _: None)  # a picture may since have been deleted
         self._shown: list[Preview] = []
-        self.layers = [DetectionLayer(FrameView(), THRESHOLD) for _ in range(COUNT)]
+        self.layers = [DetectionLayer(FrameView(), DEFAULT_THRESHOLD) for _ in range(COUNT)]
         for layer in self.layers:
             layer.view.setMinimumSize(60, VIEW_SIDE)
         self.setLayout(row(*((layer.view, 1) for layer in self.layers), spacing=6))

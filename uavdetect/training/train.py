@@ -98,6 +98,10 @@ def _train(project: Project, run: Run, settings: TrainSettings, began: float) ->
     else:
         model = yield from starting_model(settings, classes, samples)
         state = RunState(info=model.info)
+    if seen := {sample.digest for sample in splits["val"]}.intersection(model.info.footage):
+        yield Note(
+            message=f"The model has trained on {len(seen)} of the validation clips, so its scores will flatter it."
+        )
     digests = {sample.digest or content_digest(sample.picture.path) for sample in samples}
     model.info.footage = sorted(digests.union(model.info.footage))
     state.info = model.info
