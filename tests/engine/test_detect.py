@@ -37,11 +37,11 @@ def test_openvino_agrees_with_torch_on_any_shape(trained):
         assert np.abs(fast.run("yolo", picture) - plain.run("yolo", picture)).mean() < 0.2
 
 
-def test_detect_writes_a_line_for_every_frame_and_the_video(trained, tmp_path):
+def test_detect_writes_a_line_for_every_frame_and_the_video(tmp_path):
     flight(tmp_path / "pass.mp4", seed=99)
     write_picture(tmp_path / "stills/b10.jpg"), write_picture(tmp_path / "stills/b9.png")
     sources = tmp_path / "pass.mp4", tmp_path / "stills", tmp_path / "stills/b9.png"
-    result = cli("detect", *sources, "--out", tmp_path / "out", "--model", trained, "--video", "--threshold", 0.15)
+    result = cli("detect", *sources, "--out", tmp_path / "out", "--video", "--threshold", 0.15)
     assert result.returncode == 0 and len(result.stdout.splitlines()) == 4
     found = lines(tmp_path / "out/pass.jsonl")
     assert [(line["frame"], line["time"]) for line in found] == [(n, n / 25) for n in range(30)]
