@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 Size = tuple[int, int]  # width, height
 NO_TRACK = 0
+Maker = Literal["person", "follower", "model"]  # of a box; a person's box in a track is a keyframe
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Boxes:
     tracks: np.ndarray  # from 1, or NO_TRACK
     difficult: np.ndarray
     markup: np.ndarray  # the XML that a box was read from, or None; saving keeps the tags that we do not know
+    makers: np.ndarray
 
     @classmethod
     def of(
@@ -36,6 +38,7 @@ class Boxes:
         tracks: ArrayLike = NO_TRACK,
         difficult: ArrayLike = False,
         markup: Any = None,
+        makers: Any = "person",
     ) -> Boxes:
         """Make boxes; a single value stands for every row."""
         corners = np.array(xyxy, dtype=np.float64).reshape(-1, 4)
@@ -52,11 +55,14 @@ class Boxes:
             column(tracks, int),
             column(difficult, bool),
             column(markup, object),
+            column(makers, object),
         )
 
     @classmethod
     def join(cls, parts: Sequence[Boxes]) -> Boxes:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in (cls.of(), *parts)), strict=True)))
+
+    __hash__ = object.__hash__  # so that one can be a dataclass's default
 
     def __len__(self) -> int:
         return len(self.xyxy)
@@ -70,7 +76,7 @@ class Boxes:
             np.array_equal(column, getattr(other, name)) for name, column in vars(self).items() if name != "markup"
         )
 
-    def changed(self, row: int | slice, **values: Any) -> Boxes:
+    def changed(self, row: int | slice | np.ndarray, **values: Any) -> Boxes:
         """Return a copy with new values in one row, as in `boxes.changed(0, labels="bird")`."""
         columns = {name: column.copy() for name, column in vars(self).items()}
         for name, value in values.items():
@@ -132,6 +138,12 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(N, 4), (M, 4) -> (N, M) intersection over union."""
     shared = intersections(first, second)
     return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)
+
+
+def same_target(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(N, 4), (M, 4) -> (N, M) bool. A tight box and a loose one round one speck overlap little, but hold its middle."""
+    offsets = np.abs(centres(first)[:, None] - centres(second))
+    return (offsets <= np.minimum(sides(first)[:, None], sides(second)) / 2).all(axis=2) | (iou(first, second) >= 0.3)
 
 
 def suppress(clashes: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ PICTURE_ENDINGS = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 MEGABYTE = 1 << 20
 DIGEST_BLOCKS, DIGEST_BLOCK_BYTES = 64, 1 << 16
 MAX_TEXT_MEGABYTES = 16
+NUMBER_WIDTH = 24
 DIGITS = re.compile(r"(\d+)")
 
 
@@ -53,6 +54,19 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
 def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
     with replacing(path, durable) as scratch:
         scratch.write_bytes(content)
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a process holds this lock file. The system frees the lock of a killed one, so this is never stale."""
+    from filelock import FileLock, Timeout  # it loads asyncio
+
+    if not path.exists() or not os.access(path, os.W_OK):
+        return False
+    try:
+        with FileLock(path, timeout=0):
+            return False
+    except Timeout:
+        return True
 
 
 def require_file(path: Path, max_megabytes: float = float("inf"), may_be_empty: bool = False) -> None:
@@ -96,11 +110,11 @@ def distinct_name(stem: str, digest: str, taken: Container[str]) -> str:
     return f"{stem}-{digest[:6]}" if stem.casefold() in taken else stem
 
 
-def natural_key(name: str) -> list[str | int]:
-    """Sort `frame2` before `frame10`."""
-    parts: list[str | int] = list(DIGITS.split(name.casefold()))
-    parts[1::2] = map(int, parts[1::2])
-    return parts
+def natural_key(name: str) -> str:
+    """Sort `frame2` before `frame10`. The key is text, which sorts several times faster than a list."""
+    parts = DIGITS.split(name.casefold())
+    parts[1::2] = [digits.zfill(NUMBER_WIDTH) for digits in parts[1::2]]
+    return "\0".join(parts)
 
 
 def walk_files(top: str, prefix: str = "", above: frozenset[str] = frozenset()) -> Iterator[str]:
@@ -130,7 +144,10 @@ def resource(name: str) -> Path:
 
 
 class Record(BaseModel):
-    """A JSON document that users keep. The default of `format` is the newest version that this release reads."""
+    """A JSON document that users keep. The default of `format` is the newest version that this release reads.
+
+    A later version only adds fields, whose defaults say what the earlier files meant.
+    """
 
     format: int = 1
 
@@ -139,9 +156,10 @@ class Record(BaseModel):
         try:
             fields = json.loads(text)
             version = fields.get("format") if isinstance(fields, dict) else None
-            if isinstance(version, int) and version > cls.model_fields["format"].default:
+            newest = cls.model_fields["format"].default
+            if isinstance(version, int) and version > newest:
                 raise BadFile(source, f"was written by a newer UAV Detect (format {version}); upgrade to open it")
-            return cls.model_validate(fields)
+            return cls.model_validate(fields).model_copy(update={"format": newest})
         except ValidationError as error:
             raise BadFile(source, f"is damaged ({first_complaint(error)})") from None
         except (ValueError, RecursionError) as error:

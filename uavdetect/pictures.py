@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from uavdetect.boxes import Size
 from uavdetect.errors import BadFile
-from uavdetect.files import PICTURE_ENDINGS, require_file, write_atomically
+from uavdetect.files import PICTURE_ENDINGS, natural_key, require_file, write_atomically
 
 PixelFormat = Literal["rgb24", "bgr24", "gray"]
 MAX_MEGAPIXELS = 150
@@ -26,7 +26,11 @@ def is_picture(path: Path) -> bool:
 
 
 def picture_size(path: Path) -> Size:
-    """Return the upright size, from the header alone."""
+    return picture_header(path)[0]
+
+
+def picture_header(path: Path) -> tuple[Size, int]:
+    """Return the upright size and the EXIF orientation, without decoding."""
     require_file(path)
     too_large = BadFile(path, f"is larger than the limit of {MAX_MEGAPIXELS} megapixels")
     try:
@@ -42,15 +46,24 @@ def picture_size(path: Path) -> Size:
         raise
     except (OSError, SyntaxError, ValueError):
         raise BadFile(path, "is not a picture, or is damaged") from None
-    return (height, width) if orientation in SIDEWAYS_ORIENTATIONS else (width, height)
+    return ((height, width) if orientation in SIDEWAYS_ORIENTATIONS else (width, height)), orientation or 1
 
 
 def read_picture(path: Path, pixel_format: PixelFormat = "rgb24") -> np.ndarray:
     picture_size(path)  # refuses before any memory is spent
-    pixels = cv2.imdecode(np.fromfile(path, np.uint8), READ_FLAGS[pixel_format])
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), READ_FLAGS[pixel_format] | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise BadFile(path, "is damaged or cut short")
+    if pixels.dtype != np.uint8:  # a thermal camera fills a narrow band of its 16 bits
+        return stretched(pixels)
     return pixels
+
+
+def stretched(pixels: np.ndarray, least_range: float = 1) -> np.ndarray:
+    """Spread the values over 0 to 255. A range under `least_range` is stretched no further than that one."""
+    lowest, highest = float(np.nanmin(pixels)), float(np.nanmax(pixels))
+    gain = 255 / max(highest - lowest, least_range if pixels.dtype.kind != "f" else 1e-9)
+    return cv2.convertScaleAbs(pixels, alpha=gain, beta=127.5 - gain * (lowest + highest) / 2)
 
 
 def write_jpeg(path: Path, bgr: np.ndarray) -> None:
@@ -71,3 +84,13 @@ def resized(pixels: np.ndarray, size: Size) -> np.ndarray:
 
 def scaled_size(size: Size, scale: float) -> Size:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def pictures_in(path: Path) -> list[Path]:
+    """A folder's pictures in natural order, or the one picture."""
+    if not path.is_dir():
+        return [path]
+    found = [entry for entry in path.iterdir() if is_picture(entry) and not entry.name.startswith(".")]
+    if not found:
+        raise BadFile(path, "is a folder with no pictures in it")
+    return sorted(found, key=lambda entry: natural_key(entry.name))

@@ -17,3 +17,10 @@ class Problem:
     """One file failed, and the work goes on with the others."""
 
     message: str
+
+
+@dataclass(frozen=True)
+class Repaired:
+    """Something in a file was put right as it was read. It is no failure, but the user is told."""
+
+    message: str

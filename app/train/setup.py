@@ -100,4 +100,4 @@ class TrainSetup(QScrollArea):
         by_epochs = self.unit.currentText() == "epochs"
         self.amount.setDecimals(0 if by_epochs else 1)
         self.amount.setRange(1 if by_epochs else 0.1, 100_000)
-        self.amount.setValue(DEFAULT_EPOCHS if by_epochs else MODELS[self.model.currentText()].family.recipe.minutes)
+        self.amount.setValue(DEFAULT_EPOCHS if by_epochs else MODELS[self.model.currentText()].family.defaults.minutes)

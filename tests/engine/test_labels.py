@@ -9,7 +9,7 @@ from lxml import etree
 
 from uavdetect.boxes import Boxes
 from uavdetect.errors import BadFile
-from uavdetect.labels.frame_csv import read_frame_csv
+from uavdetect.labels.tables import read_frame_csv
 from uavdetect.labels.voc import Annotation, format_voc, read_voc
 from uavdetect.labels.yolo import read_names, read_yolo
 

@@ -8,12 +8,19 @@ from pydantic import ValidationError
 
 from uavdetect.errors import USER_ERRORS, describe, first_complaint
 
-COMMANDS = {
-    "extract": "Extract frames from videos into a project.",
-    "import_yolo": "Copy YOLO-labelled pictures into a project.",
-    "models": "List the models that can be trained.",
-    "train": "Train a model on a project's labelled pictures.",
-    "detect": "Find targets in videos and pictures.",
+COMMANDS = {  # by name: the module and function, and the summary
+    "extract": ("extract:extract", "Extract frames from videos into a project."),
+    "import": ("import_labels:import_labels", "Copy labelled pictures into a project."),
+    "convert": ("convert:convert", "Convert labels to another format."),
+    "follow": ("follow:follow", "Follow one box through a video."),
+    "propose": ("propose:propose", "Have a model propose boxes for a project's pictures."),
+    "check": ("check:check", "Count a project's labels and list what is wrong with them."),
+    "split": ("check:split", "Divide a project's clips into train, val and test."),
+    "models": ("models:models", "List the models that can be trained."),
+    "train": ("train:train", "Train a model on a project's labelled pictures."),
+    "sweep": ("queue:sweep", "Train with several batch sizes and learning rates."),
+    "queue": ("queue:queue", "Train the runs that wait in a project's queue."),
+    "detect": ("detect:detect", "Find targets in videos and pictures."),
 }
 
 
@@ -21,8 +28,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may hold letters that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     app = App(name="uavdetect", help="Spot drones on video: extract frames, train a detector and run it.")
-    for name, summary in COMMANDS.items():
-        app.command(f"uavdetect.cli.{name}:{name}", name=name.replace("_", "-"), help=summary)
+    for name, (function, summary) in COMMANDS.items():
+        app.command(
+            f"uavdetect.cli.{function}", name=name, alias="import-yolo" if name == "import" else None, help=summary
+        )
     try:
         app()
     except ValidationError as error:

@@ -1,3 +1,4 @@
+import os
 import signal
 import sys
 from collections.abc import Generator
@@ -53,7 +54,8 @@ def train(
         cancelled = isinstance(event, Ended) and event.outcome == "cancelled"
     if cancelled:
         sys.exit(INTERRUPTED)
-    print(run.best_file)
+    if os.environ.get("RANK", "0") == "0":
+        print(run.best_file)
 
 
 def _steps_as_progress(events: Generator[Event, None, None]) -> Generator[Progress | Event, None, None]:

@@ -4,10 +4,11 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections import Counter, OrderedDict
+from collections.abc import Callable
 
 import numpy as np
 
-from uavdetect.boxes import sides
+from uavdetect.boxes import Size, sides
 from uavdetect.dataset.samples import Sample
 from uavdetect.errors import USER_ERRORS, Refusal, describe
 from uavdetect.pictures import PixelFormat, read_picture
@@ -30,17 +31,29 @@ class BatchMaker(ABC):
     """
 
     pixel_format: PixelFormat
-    pixels_a_use: int  # a larger picture is used more often
 
-    def __init__(self, samples: list[Sample], classes: list[str], input_size: int) -> None:
-        self.samples, self.input_size = samples, input_size
+    def __init__(
+        self,
+        samples: list[Sample],
+        classes: list[str],
+        side: int,
+        scale_for: Callable[[Size], float],
+        mosaic: bool = True,
+    ) -> None:
+        """`side` is that of a training input, and `scale_for` gives a picture's scale in detection."""
+        self.samples, self.side, self.scale_for = samples, side, scale_for
+        self.mosaic = mosaic
         self.unreadable: dict[int, str] = {}  # the sentence for each such sample
         self._class_ids = {name: index for index, name in enumerate(classes)}
         self._cumulative_chance = np.cumsum(_balanced_chances(samples))
         pixels = np.mean([math.prod(sample.size) for sample in samples])
-        self._uses = min(max(pixels / self.pixels_a_use, 1), MAX_USES)
+        self._uses = min(max(pixels / self.pixels_a_use(), 1), MAX_USES)
         self._pool_size = int(min(max(POOL_BYTES / pixels / (1 if self.pixel_format == "gray" else 3), 8), MAX_POOL))
         self._pool: OrderedDict[int, np.ndarray] = OrderedDict()
+
+    @abstractmethod
+    def pixels_a_use(self) -> int:
+        """A larger picture is used more often."""
 
     @abstractmethod
     def make(self, size: int, step: int, seed: int) -> Batch: ...

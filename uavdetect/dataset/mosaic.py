@@ -18,20 +18,23 @@ MIN_VISIBLE_SHARE = 0.3
 
 class Mosaics(BatchMaker):
     pixel_format = "rgb24"
-    pixels_a_use = 700_000
+
+    def pixels_a_use(self) -> int:
+        return 3 * self.side**2
 
     def make(self, size: int, step: int, seed: int) -> Batch:
         rng = np.random.default_rng([seed, step])
-        drawn = iter(self.draw(4 * size, step, rng))
+        drawn = iter(self.draw((4 if self.mosaic else 1) * size, step, rng))
         pictures, targets = zip(*(self._mosaic(drawn, rng) for _ in range(size)), strict=True)
         return stack(list(pictures), list(targets))
 
     def _mosaic(self, drawn: Iterator[Drawn], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        side = self.input_size
+        side = self.side
         canvas = np.full((side, side, 3), PADDING_GREY, np.uint8)
         x, y = (rng.uniform(0.3, 0.7, 2) * side).astype(int)
         targets = []
-        for left, top, right, bottom in ((0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)):
+        quarters = (0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)
+        for left, top, right, bottom in quarters if self.mosaic else [(0, 0, side, side)]:
             patch, rows = self._patch(*next(drawn), np.array([right - left, bottom - top]), rng)
             canvas[top : top + patch.shape[0], left : left + patch.shape[1]] = patch
             targets.append(rows + np.array([0, left, top, left, top]))
@@ -41,9 +44,8 @@ class Mosaics(BatchMaker):
         self, sample: Sample, pixels: np.ndarray, room: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Cut at most `room` (width, height) from the picture, near the scale that detection will use."""
-        scale = self.input_size / max(sample.size) * np.exp(rng.uniform(*np.log(SCALE_RANGE)))
+        scale = self.scale_for(sample.size) * np.exp(rng.uniform(*np.log(SCALE_RANGE)))
         size = np.array(scaled_size(sample.size, scale))
-        pixels = resized(pixels, (int(size[0]), int(size[1])))
         corners = sample.boxes.xyxy * np.tile(size / sample.size, 2)
         room = np.minimum(room, size)
         if len(corners) and rng.random() < ON_TARGET_CHANCE:
@@ -51,8 +53,11 @@ class Mosaics(BatchMaker):
         else:
             origin = rng.random(2) * (size - room)
         left, top = np.clip(origin, 0, size - room).astype(int)
-        patch = pixels[top : top + room[1], left : left + room[0]]
-        corners = corners - (left, top, left, top)
+        # Only the part that is used is resized: at full resolution it is a small share of the picture.
+        x0, y0 = first = (np.array([left, top]) * sample.size / size).astype(int)
+        x1, y1 = last = np.minimum(first + np.maximum(room * sample.size / size, 1).round().astype(int), sample.size)
+        patch = resized(pixels[y0:y1, x0:x1], (int(room[0]), int(room[1])))
+        corners = (sample.boxes.xyxy - np.tile(first, 2)) * np.tile(room / (last - first), 2)
         if rng.random() < 0.5:
             patch = cv2.flip(patch, 1)
             corners = ordered(corners * (-1, 1, -1, 1) + (room[0], 0, room[0], 0))

@@ -1,22 +1,21 @@
 """A project's labelled pictures, each with the clip that it belongs to."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from uavdetect.boxes import Boxes, Size
+import numpy as np
+
+from uavdetect.boxes import Boxes, Size, sides
 from uavdetect.errors import USER_ERRORS, describe
-from uavdetect.labels.voc import read_voc
-from uavdetect.pictures import picture_size
+from uavdetect.labels.sheet import Annotation
 from uavdetect.project.catalogue import Picture, list_pictures
 from uavdetect.project.clips import Clips
 from uavdetect.project.folder import Project
+from uavdetect.project.labelling import read_annotation
+from uavdetect.project.sequences import clip_name
 
-# A running number, as in `pass_0012`, `pass (12)` and Roboflow's `pass_12_jpg.rf.<hash>`.
-NUMBERING = re.compile(r"[\s_.(-]*\d+\)?(_[a-zA-Z]+\.rf\.\w+)?$")
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sample:
     picture: Picture
     size: Size
@@ -30,16 +29,20 @@ def read_samples(project: Project, report: Callable[[str], None]) -> list[Sample
     clips = Clips(project)
     samples = []
     for picture in list_pictures(project):
-        if not picture.labelled:
-            continue
         try:
-            size = picture_size(picture.path)
-            boxes = read_voc(picture.label_path).boxes.clipped(size).changed(slice(None), markup=None)
+            if picture.labelled and (annotation := read_annotation(picture)):
+                samples.append(sample_of(clips, picture, annotation))
         except USER_ERRORS as error:
             report(describe(error))
-            continue
-        if origin := clips.origin(picture):
-            samples.append(Sample(picture, size, boxes, origin[0].name, origin[0].digest))
-        else:  # pictures that differ only by a running number are taken for frames of one clip
-            samples.append(Sample(picture, size, boxes, NUMBERING.sub("", picture.key), None))
     return samples
+
+
+def sample_of(clips: Clips, picture: Picture, annotation: Annotation) -> Sample:
+    assert annotation.stated_size
+    origin, boxes = clips.origin(picture), annotation.boxes.changed(slice(None), markup=None)
+    return Sample(picture, annotation.stated_size, boxes, clip_name(clips, picture), origin and origin[0].digest)
+
+
+def box_sizes(samples: Iterable[Sample], scale_for: Callable[[Size], float]) -> np.ndarray:
+    """(N, 2) widths and heights, as a network sees them that scales each picture so."""
+    return np.concatenate([np.empty((0, 2)), *(sides(each.boxes.xyxy) * scale_for(each.size) for each in samples)])

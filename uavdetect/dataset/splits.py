@@ -11,7 +11,9 @@ VALIDATION_SHARE = 0.1  # the first paper's 9:1
 STRETCH_SHARE, GAP_SHARE = 0.2, 0.05  # of a clip that has to serve both sides
 
 
-def split_samples(samples: list[Sample], listed: Mapping[str, Split]) -> dict[Split, list[Sample]]:
+def split_samples(
+    samples: list[Sample], listed: Mapping[str, Split], val_share: float | None = None
+) -> dict[Split, list[Sample]]:
     """Follow the project's lists. An unlisted picture goes where its clip is, or else to train.
 
     Where that leaves nothing to validate on, whole clips are taken out of train.
@@ -30,11 +32,11 @@ def split_samples(samples: list[Sample], listed: Mapping[str, Split]) -> dict[Sp
         votes = clip_splits[sample.clip]
         splits[listed_in(sample) or (votes.most_common(1)[0][0] if votes else "train")].append(sample)
     if not splits["val"]:
-        splits["train"], splits["val"] = _hold_out(splits["train"])
+        splits["train"], splits["val"] = _hold_out(splits["train"], val_share or VALIDATION_SHARE)
     return splits
 
 
-def _hold_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
+def _hold_out(samples: list[Sample], share: float) -> tuple[list[Sample], list[Sample]]:
     clips: dict[str, list[Sample]] = defaultdict(list)
     for sample in samples:
         clips[sample.clip].append(sample)
@@ -49,7 +51,7 @@ def _hold_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
         if len(names) > 1:  # a class's only clip stays in train
             total = sum(len(clips[name]) for name in names)
             spare = [name for name in names if len(clips[name]) <= total / 2]
-            held.update(spare[: max(1, round(len(names) * VALIDATION_SHARE))])
+            held.update(spare[: max(1, round(len(names) * share))])
     val = [sample for sample in samples if sample.clip in held]
     if any(len(sample.boxes) for sample in val):
         return [sample for sample in samples if sample.clip not in held], val

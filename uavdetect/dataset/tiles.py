@@ -22,8 +22,10 @@ TILE_BOX = np.array([[0.0, 0.0, TILE, TILE]])
 
 class Tiles(BatchMaker):
     pixel_format = "gray"
-    pixels_a_use = 35_000
     _noise = np.random.default_rng(0).standard_normal((NOISE_SIDE, NOISE_SIDE), np.float32)
+
+    def pixels_a_use(self) -> int:
+        return 35_000
 
     def make(self, size: int, step: int, seed: int) -> Batch:
         """Adds "scales", (B,) tile pixels a picture pixel, and "posed", (B,) bool.

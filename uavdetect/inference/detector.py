@@ -14,14 +14,13 @@ import numpy as np
 
 from uavdetect.boxes import Boxes
 from uavdetect.errors import USER_ERRORS, BadFile, Refusal, describe
-from uavdetect.files import natural_key
 from uavdetect.inference.runtimes import open_runtime
 from uavdetect.inference.settings import DEFAULT_THRESHOLD, Device
 from uavdetect.inference.tracking import Tracker
 from uavdetect.models.finder import Sightings
 from uavdetect.models.info import STARTER, find_model_file, read_info
 from uavdetect.models.table import MODELS
-from uavdetect.pictures import is_picture, read_picture
+from uavdetect.pictures import is_picture, pictures_in, read_picture
 from uavdetect.threads import core_count, map_ahead
 from uavdetect.video.frame import Frame
 from uavdetect.video.reader import Video
@@ -48,7 +47,8 @@ class Detector:
         self.info, self.threshold = read_info(self.path), threshold
         if self.info.architecture not in MODELS:
             raise BadFile(self.path, f"is a {self.info.architecture!r}, which this release does not know")
-        self._finder = MODELS[self.info.architecture].finder(self.info, open_runtime(self.path, device))
+        spec = MODELS[self.info.architecture]
+        self._finder = spec.finder(self.info, open_runtime(self.path, device, spec.family.exports))
         self._workers = min(core_count(), MAX_WORKERS)
 
     def detect(self, source: str | PathLike[str], track: bool = True) -> Generator[DetectedFrame, None, None]:
@@ -70,8 +70,10 @@ class Detector:
         pixels = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) if self._finder.pixel_format == "gray" else rgb
         return self._filtered(self._finder.find(pixels))
 
-    def detect_video(self, video: Video, track: bool = True) -> Generator[DetectedFrame, None, None]:
-        """Decoding, the scans of several frames, and tracking all overlap."""
+    def detect_video(
+        self, video: Video, track: bool = True, numbers: range | None = None
+    ) -> Generator[DetectedFrame, None, None]:
+        """Decoding, the scans of several frames, and tracking all overlap. `numbers` is a stretch of the clip."""
         finder, classes = self._finder, self.info.classes
         interval = finder.scan_interval if track else 1
 
@@ -82,7 +84,7 @@ class Detector:
             return frame, pixels, None if frame.number % interval else finder.scan(pixels, frame.number)
 
         tracker = Tracker(video.size, len(classes))
-        with closing(map_ahead(scan, video.frames(), self._workers, self._workers * interval + 2)) as scans:
+        with closing(map_ahead(scan, video.frames(numbers), self._workers, self._workers * interval + 2)) as scans:
             for frame, pixels, scanned in scans:
                 if track or scanned is None:
                     seen = finder.follow(pixels, scanned, tracker.expected(), frame.number)
@@ -113,13 +115,3 @@ class Detector:
 
     def _filtered(self, boxes: Boxes) -> Boxes:
         return boxes[boxes.scores >= self.threshold]
-
-
-def pictures_in(path: Path) -> list[Path]:
-    """A folder's pictures in natural order, or the one picture."""
-    if not path.is_dir():
-        return [path]
-    found = [entry for entry in path.iterdir() if is_picture(entry) and not entry.name.startswith(".")]
-    if not found:
-        raise BadFile(path, "is a folder with no pictures in it")
-    return sorted(found, key=lambda entry: natural_key(entry.name))

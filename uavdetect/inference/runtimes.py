@@ -4,23 +4,21 @@ import ctypes
 import sys
 from pathlib import Path
 
-from uavdetect.errors import Refusal
 from uavdetect.inference.settings import Device
 from uavdetect.models.finder import Runtime
 
 
-def open_runtime(model: Path, device: Device) -> Runtime:
-    if device != "cpu" and _has_cuda_gpu():
+def open_runtime(model: Path, device: Device, exports: bool = True) -> Runtime:
+    """OpenVINO on the CPU, for a model that `exports`; otherwise PyTorch."""
+    if not exports or device in ("cuda", "mps") or (device == "auto" and _has_cuda_gpu()):
         import torch
 
-        if torch.cuda.is_available():
-            from uavdetect.inference.torch_runtime import TorchRuntime
-            from uavdetect.models.weights import load_model
+        from uavdetect.inference.torch_runtime import TorchRuntime, torch_device
+        from uavdetect.models.weights import load_model
 
-            network = load_model(model).to("cuda", memory_format=torch.channels_last)  # type: ignore[call-overload]
-            return TorchRuntime(network, cuda_graphs=True)
-    if device == "cuda":
-        raise Refusal("PyTorch sees no CUDA GPU on this machine.")
+        if (kind := torch_device(device)) != "cpu" or not exports:
+            network = load_model(model).to(kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            return TorchRuntime(network, cuda_graphs=exports)
     from uavdetect.inference.openvino_runtime import OpenVinoRuntime
 
     return OpenVinoRuntime(model)

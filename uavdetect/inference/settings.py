@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Device = Literal["auto", "cpu", "cuda"]
+Device = Literal["auto", "cpu", "cuda", "mps"]
 DEFAULT_THRESHOLD = 0.25
 
 
@@ -14,4 +14,4 @@ class DetectSettings(BaseModel):
     threshold: float = Field(DEFAULT_THRESHOLD, ge=0, le=1, description="Write only boxes with at least this score.")
     track: bool = Field(True, description="Link boxes over frames, settle their class and bridge short gaps.")
     video: bool = Field(False, description="Also write each video with its boxes drawn in.")
-    device: Device = Field("auto", description="'auto' takes a GPU if there is one.")
+    device: Device = Field("auto", description="'auto' takes a CUDA GPU if there is one.")

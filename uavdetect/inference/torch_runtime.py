@@ -7,10 +7,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from uavdetect.errors import Refusal
+from uavdetect.inference.settings import Device
 from uavdetect.models.trainable import Trainable
 
 MAX_GRAPHS = 32  # input shapes that get a CUDA graph; each holds memory
 WARM_UP_RUNS = 3
+
+
+def torch_device(device: Device) -> str:
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if device == "auto":
+        return next(kind for kind, there in available.items() if there)
+    if not available[device]:
+        raise Refusal(f"PyTorch sees no {'CUDA' if device == 'cuda' else 'Apple'} GPU on this machine.")
+    return device
 
 
 class TorchRuntime:

@@ -1,33 +1,23 @@
 """Pascal VOC XML as LabelImg reads and writes it. Corners are taken and given unshifted."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from lxml import etree
 
-from uavdetect.boxes import Boxes, Size, ordered
+from uavdetect.boxes import Boxes, Size
 from uavdetect.errors import BadFile
-from uavdetect.files import MAX_TEXT_MEGABYTES, require_file
+from uavdetect.files import MAX_TEXT_MEGABYTES
 from uavdetect.labels.fields import format_number, parse_class_name, parse_number
+from uavdetect.labels.sheet import Annotation, stated_size
+from uavdetect.labels.xml import Element, parse, printable, read_xml
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 YES = ("1", "yes", "true")
-Element = etree._Element
-
-
-@dataclass(frozen=True)
-class Annotation:
-    """One picture's labels. With no boxes it means "checked, empty"."""
-
-    boxes: Boxes = field(default_factory=Boxes.of)
-    verified: bool = False
-    markup: bytes | None = field(default=None, compare=False)  # the file as read, for the tags that we do not know
 
 
 def read_voc(path: Path) -> Annotation:
+    """The boxes as the file has them; `Annotation.mended` fits them to the picture."""
     root, content = _read_root(path)
     rows = []
     for item in root.iterfind("object"):
@@ -36,8 +26,9 @@ def read_voc(path: Path) -> Annotation:
         except ValueError as error:
             raise BadFile(path, f"has a damaged box at line {item.sourceline}: {error}") from None
     corners, names, difficult, markup = zip(*rows, strict=True) if rows else ((),) * 4
-    boxes = Boxes.of(ordered(np.reshape(corners, (-1, 4))), names, difficult=difficult, markup=markup)
-    return Annotation(boxes, root.get("verified", "").lower() in YES, content)
+    boxes = Boxes.of(corners, names, difficult=difficult, markup=markup)
+    size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
+    return Annotation(boxes, root.get("verified", "").strip().lower() in YES, content, size)
 
 
 def stated_picture(path: Path) -> list[str]:
@@ -50,15 +41,15 @@ def stated_picture(path: Path) -> list[str]:
 
 def format_voc(annotation: Annotation, picture: Path, size: Size, name: str | None = None) -> bytes:
     """`name` is the picture's path within its project."""
-    root = _parse(annotation.markup) if annotation.markup else etree.Element("annotation")
+    root = parse(annotation.markup) if annotation.markup else etree.Element("annotation")
     if annotation.verified:
         root.set("verified", "yes")
     elif "verified" in root.attrib:
         del root.attrib["verified"]
-    _set(root, "folder", _printable(picture.parent.name))
-    _set(root, "filename", _printable(picture.name))
+    _set(root, "folder", printable(picture.parent.name))
+    _set(root, "filename", printable(picture.name))
     # A full path would tell whoever gets the labels about the user's disk, and LabelImg never reads it.
-    _default(root, "path", _printable(name or picture.name))
+    _default(root, "path", printable(name or picture.name))
     _default(_child(root, "source"), "database", "Unknown")
     dimensions = _child(root, "size")
     _set(dimensions, "width", str(size[0]))
@@ -72,44 +63,41 @@ def format_voc(annotation: Annotation, picture: Path, size: Size, name: str | No
     return etree.tostring(root, encoding="utf-8", xml_declaration=False) + b"\n"
 
 
-def _parse(content: bytes) -> Element:
-    root = etree.fromstring(content, etree.XMLParser(resolve_entities=False, no_network=True))
-    if namespace := root.nsmap.get(None):  # LabelImg would find none of the tags in a default namespace
-        for element in list(root.iter(f"{{{namespace}}}*")):
-            element.tag = etree.QName(element).localname
-        etree.cleanup_namespaces(root)
-    return root
-
-
 def _read_root(path: Path) -> tuple[Element, bytes]:
-    require_file(path, MAX_TEXT_MEGABYTES)
-    content = path.read_bytes()
-    try:
-        root = _parse(content.lstrip())
-    except etree.XMLSyntaxError as error:
-        raise BadFile(path, f"is not well-formed XML: {error.msg}") from None
+    root, content = read_xml(path, MAX_TEXT_MEGABYTES)
     if root.tag != "annotation":
         raise BadFile(path, f"is not a VOC label file: it starts with <{root.tag}>, not <annotation>")
-    if next(root.iter(etree.Entity), None) is not None:
-        raise BadFile(path, "uses XML entities, which are not read")
-    return root, content.lstrip()
+    return root, content
 
 
 def _read_object(item: Element) -> tuple[list[float], str, bool, bytes]:
+    difficult = item.findtext("difficult", "").strip().lower() in YES
+    name = parse_class_name(item.findtext("name", ""))
+    return _corners(item), name, difficult, etree.tostring(item, with_tail=False)
+
+
+def _corners(item: Element) -> list[float]:
+    if item.find("bndbox") is None and (polygon := item.find("polygon")) is not None:
+        # Roboflow writes <x1>, <y1>, …, and LabelMe <pt><x>.
+        values = [
+            parse_number(each.text or "") for each in polygon.iter("*") if each.tag.rstrip("0123456789") in ("x", "y")
+        ]
+        if len(values) >= 6:
+            points = np.reshape(values, (-1, 2))
+            return [*points.min(axis=0), *points.max(axis=0)]
     corners = []
     for tag in CORNERS:
         text = item.findtext(f"bndbox/{tag}")
         if text is None:
             raise ValueError(f"<{tag}> is missing")
         corners.append(parse_number(text))
-    difficult = item.findtext("difficult", "").strip().lower() in YES
-    return corners, parse_class_name(item.findtext("name", "")), difficult, etree.tostring(item, with_tail=False)
+    return corners
 
 
 def _format_object(boxes: Boxes, row: int, size: Size) -> Element:
     corners = boxes.xyxy[row]
-    item = _parse(boxes.markup[row]) if boxes.markup[row] else etree.Element("object")
-    moved = not boxes.markup[row] or _read_object(item)[0] != corners.tolist()
+    item = parse(boxes.markup[row]) if boxes.markup[row] else etree.Element("object")
+    moved = not boxes.markup[row] or _corners(item) != corners.tolist()
     _set(item, "name", boxes.labels[row])
     _default(item, "pose", "Unspecified")
     touches_edge = bool((corners[:2] <= 0).any() or (corners[2:] >= size).any())
@@ -132,8 +120,3 @@ def _set(parent: Element, tag: str, text: str) -> None:
 def _default(parent: Element, tag: str, text: str) -> None:
     if parent.find(tag) is None:
         _set(parent, tag, text)
-
-
-def _printable(name: str) -> str:
-    """A file name may hold bytes that XML cannot."""
-    return "".join(letter if letter.isprintable() else "_" for letter in name)

@@ -1,11 +1,12 @@
 """YOLO text labels, in Darknet's layout and in Ultralytics'."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import yaml
 
-from uavdetect.boxes import Boxes, Size, around
+from uavdetect.boxes import Boxes, Size, around, centres, sides
 from uavdetect.errors import BadFile
 from uavdetect.files import read_text
 from uavdetect.labels.fields import parse_class_name, parse_number
@@ -14,13 +15,15 @@ NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names
 MAX_OVERSHOOT = 2  # of a coordinate past 1; more means that the file holds pixels, not fractions
 
 
-def label_file_of(picture: Path) -> Path | None:
-    """The text file beside the picture, or in the `labels` twin of the nearest `images` folder."""
-    places = [picture.with_suffix(".txt")]
-    images = next((folder for folder in picture.parents if folder.name.lower() == "images"), None)
-    if images:
-        places.insert(0, images.with_name("labels") / places[0].relative_to(images))
-    return next((place for place in places if place.is_file()), None)
+def label_names_of(picture: str) -> list[str]:
+    """Where a picture's text may lie: in the `labels` twin of the nearest `images` folder, or beside it."""
+    *folders, name = f"{picture.rpartition('.')[0]}.txt".split("/")
+    places = [folders]
+    for depth in reversed(range(len(folders))):
+        if folders[depth].lower() in ("images", "jpegimages"):
+            places.insert(0, [*folders[:depth], "labels", *folders[depth + 1 :]])
+            break
+    return ["/".join([*place, name]) for place in places]
 
 
 def names_file_of(label_file: Path, top: Path) -> Path:
@@ -64,7 +67,7 @@ def read_yolo(path: Path, names: dict[int, str], size: Size) -> Boxes:
             labels.append(names[int(kind)])
         except ValueError as error:
             raise BadFile(path, f"cannot be read at line {line_number}: {error}") from None
-    return Boxes.of(np.round(corners, 2), labels).clipped(size)
+    return Boxes.of(np.round(corners, 2), labels)
 
 
 def _corners(values: np.ndarray) -> np.ndarray:
@@ -76,3 +79,18 @@ def _corners(values: np.ndarray) -> np.ndarray:
         points = values.reshape(-1, 2)
         return np.concatenate([points.min(axis=0), points.max(axis=0)])
     raise ValueError(f"it has {len(values) + 1} numbers, which is neither a box nor a polygon")
+
+
+def format_yolo(boxes: Boxes, classes: Sequence[str], size: Size) -> bytes:
+    """Eight decimals keep a hundredth of a pixel in any picture."""
+    fractions = np.column_stack([centres(boxes.xyxy), sides(boxes.xyxy)]) / (*size, *size)
+    rows = zip(map(classes.index, boxes.labels), fractions, strict=True)
+    return "".join(f"{kind} {' '.join(f'{value:.8f}' for value in row)}\n" for kind, row in rows).encode()
+
+
+def format_names(classes: Sequence[str]) -> bytes:
+    return "".join(f"{name}\n" for name in classes).encode()
+
+
+def format_data_yaml(classes: Sequence[str], lists: Mapping[str, str]) -> bytes:
+    return yaml.safe_dump({**lists, "names": dict(enumerate(classes))}, allow_unicode=True, sort_keys=False).encode()

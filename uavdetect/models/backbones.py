@@ -2,7 +2,6 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 import timm
 import torch
@@ -19,12 +18,12 @@ PROBE_SIDE = 64
 
 
 class Backbone(nn.Module):
-    """Gives the last feature map of each stride. Its weights keep timm's names."""
+    """Runs its parts in order, and gives the last feature map of each stride."""
 
-    def __init__(self, spec: BackboneSpec) -> None:
+    def __init__(self, parts: dict[str, nn.Module]) -> None:
         super().__init__()
-        classifier: Any = timm.create_model(spec.weights)
-        self.conv_stem, self.bn1, self.blocks = classifier.conv_stem, classifier.bn1, classifier.blocks[: spec.stages]
+        for name, part in parts.items():
+            self.add_module(name, part)
         self._taps: dict[int, int] = {}  # stride -> stage
         self.channels: dict[int, int] = {}  # by stride
         with torch.no_grad():
@@ -37,21 +36,33 @@ class Backbone(nn.Module):
         stages = self._stages(pictures)
         return {stride: stages[stage] for stride, stage in self._taps.items()}
 
-    def _stages(self, pictures: Tensor) -> list[Tensor]:
-        stages = [self.bn1(self.conv_stem(pictures))]
-        for block in self.blocks:
-            stages.append(block(stages[-1]))
+    def _stages(self, features: Tensor) -> list[Tensor]:
+        stages = []
+        for part in self.children():
+            for stage in part if isinstance(part, nn.Sequential) else [part]:
+                features = stage(features)
+                stages.append(features)
         return stages
 
-    def load_weights(self, path: Path, spec: BackboneSpec) -> None:
-        """Load timm's file for this backbone. Every layer must be in it."""
-        require_file(path)
-        try:
-            weights = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-            names = [name for name in self.state_dict() if not name.endswith("num_batches_tracked")]
-            self.load_state_dict({name: weights[name] for name in names}, strict=False)
-        except Exception:  # each loader has errors of its own for a foreign file
-            raise BadFile(path, f"does not hold the weights of timm's {spec.weights}") from None
+
+def timm_backbone(spec: BackboneSpec) -> Backbone:
+    """Its weights keep timm's names."""
+    classifier = timm.create_model(spec.weights, num_classes=0)
+    parts = {name: getattr(classifier, name) for name in spec.parts}
+    if spec.stages:
+        parts[spec.parts[-1]] = parts[spec.parts[-1]][: spec.stages]
+    return Backbone(parts)
+
+
+def load_weights(backbone: nn.Module, path: Path, spec: BackboneSpec) -> None:
+    """Load timm's file for this backbone. Every layer must be in it."""
+    require_file(path)
+    try:
+        weights = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        names = [name for name in backbone.state_dict() if not name.endswith("num_batches_tracked")]
+        backbone.load_state_dict({name: weights[name] for name in names}, strict=False)
+    except Exception:  # each loader has errors of its own for a foreign file
+        raise BadFile(path, f"does not hold the weights of timm's {spec.weights}") from None
 
 
 def cached_weights(spec: BackboneSpec) -> Path | None:

@@ -1,6 +1,7 @@
 """Layers that the families share."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from uavdetect.models.info import Activation
 
 Act = Callable[[], nn.Module]
+Spatial = Callable[[int, int, Act, int], nn.Module]  # a 3x3 layer, from its inputs, outputs, activation and stride
 
 
 class _MishBySigmoid(torch.autograd.Function):
@@ -34,7 +36,7 @@ class Mish(nn.Mish):
         return _MishBySigmoid.apply(x) if quicker else super().forward(x)
 
 
-ACTIVATIONS: dict[Activation, Act] = {"mish": Mish, "relu6": nn.ReLU6}
+ACTIVATIONS: dict[Activation, Act] = {"mish": Mish, "relu6": nn.ReLU6, "leaky": partial(nn.LeakyReLU, 0.1)}
 
 
 def conv(inputs: int, outputs: int, act: Act, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Sequential:
@@ -43,9 +45,27 @@ def conv(inputs: int, outputs: int, act: Act, kernel: int = 1, stride: int = 1, 
     return nn.Sequential(layer, nn.BatchNorm2d(outputs), act())
 
 
+def dense(inputs: int, outputs: int, act: Act, stride: int = 1) -> nn.Sequential:
+    return conv(inputs, outputs, act, 3, stride)
+
+
 def separable(inputs: int, outputs: int, act: Act, stride: int = 1) -> nn.Sequential:
     """A depthwise 3x3 and then a pointwise 1x1."""
     return nn.Sequential(conv(inputs, inputs, act, 3, stride, groups=inputs), conv(inputs, outputs, act))
+
+
+def bottlenecks(inputs: int, width: int, act: Act, repeats: int, spatial: Spatial = dense) -> nn.Sequential:
+    """A 1x1 to `width`, then `repeats` times a 3x3 to twice that and a 1x1 back."""
+    layers: list[nn.Module] = [conv(inputs, width, act)]
+    for _ in range(repeats):
+        layers += [spatial(width, 2 * width, act, 1), conv(2 * width, width, act)]
+    return nn.Sequential(*layers)
+
+
+def cell_centres(maps: Tensor) -> Tensor:
+    """(B, C, H, W) -> (H * W, 2): x and y of each cell's middle, in cells."""
+    ys, xs = (torch.arange(length, dtype=torch.float32, device=maps.device) + 0.5 for length in maps.shape[2:])
+    return torch.stack(torch.broadcast_tensors(xs[None], ys[:, None]), dim=-1).flatten(0, 1)
 
 
 class SpatialPyramidPool(nn.Module):

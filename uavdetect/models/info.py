@@ -13,19 +13,25 @@ METADATA_KEY = "uavdetect"
 BEST_FILE, LAST_FILE = "best.safetensors", "last.safetensors"
 STARTER = resource("starter.safetensors")
 MAX_CLASSES, MAX_INPUT_SIZE = 1000, 4096
-Activation = Literal["mish", "relu6"]
+Activation = Literal["mish", "relu6", "leaky"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class ModelInfo(Record):
+    format: int = 2
     architecture: str  # a name in the model table
     classes: list[str] = Field(min_length=1, max_length=MAX_CLASSES)
-    input_size: int = Field(ge=32, le=MAX_INPUT_SIZE, multiple_of=32)
+    input_size: int = Field(ge=32, le=MAX_INPUT_SIZE)
+    full_resolution: bool = False  # pictures are not resized to the input size
     mean: tuple[float, float, float]  # RGB, of pixels scaled to 0..1
     std: tuple[Positive, Positive, Positive]
     activation: Activation = "mish"
     anchors: list[tuple[Positive, Positive]] = Field(default_factory=list)  # input pixels, smallest first
     footage: list[str] = Field(default_factory=list)  # digests of what this model and its ancestors trained on
+
+    def scale_for(self, size: tuple[int, int]) -> float:
+        """Input pixels a picture pixel."""
+        return 1.0 if self.full_resolution else self.input_size / max(size)
 
 
 def find_model_file(model: Path) -> Path:

@@ -1,40 +1,22 @@
 """Making, saving and loading models."""
 
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
 from safetensors.torch import load_file, save
 
-from uavdetect.dataset.anchors import fit_anchors
 from uavdetect.errors import BadFile
 from uavdetect.files import write_atomically
-from uavdetect.models.info import METADATA_KEY, Activation, ModelInfo, read_info
+from uavdetect.models.blank import blank_info
+from uavdetect.models.info import METADATA_KEY, read_info
 from uavdetect.models.table import ModelSpec, model_spec
 from uavdetect.models.trainable import Trainable
 
 
-def new_model(
-    spec: ModelSpec,
-    classes: list[str],
-    relative_sizes: np.ndarray | None = None,
-    input_size: int | None = None,
-    activation: Activation = "mish",
-) -> Trainable:
-    """Build with random weights. Anchors fit `relative_sizes`: (N, 2) box sides over their picture's long side."""
-    input_size = input_size or spec.family.recipe.input_size
-    sizes = np.geomspace([0.02, 0.02], [0.5, 0.5]) if relative_sizes is None else relative_sizes
-    anchors = fit_anchors(sizes * input_size, spec.family.anchors).round(2).tolist() if spec.family.anchors else []
-    info = ModelInfo(
-        architecture=spec.name,
-        classes=classes,
-        input_size=input_size,
-        mean=spec.backbone.mean,
-        std=spec.backbone.std,
-        activation=activation,
-        anchors=anchors,
-    )
-    return spec.build(info)
+def new_model(spec: ModelSpec, classes: list[str], **options: Any) -> Trainable:
+    """Build with random weights. The options are `blank_info`'s."""
+    return spec.build(blank_info(spec, classes, **options))
 
 
 def save_tensors(path: Path, tensors: dict[str, torch.Tensor], metadata: dict[str, str]) -> None:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from uavdetect.errors import USER_ERRORS
 from uavdetect.files import PICTURE_ENDINGS, natural_key, walk_files
 from uavdetect.labels.voc import stated_picture
+from uavdetect.labels.yolo import NAME_FILES, label_names_of, names_file_of
 from uavdetect.project.folder import FRAMES_FOLDER, Project
+from uavdetect.project.notes import NOTES_FOLDER, PROPOSALS_FOLDER
 
 
 class Picture(NamedTuple):
@@ -18,6 +20,8 @@ class Picture(NamedTuple):
     file: str
     label_file: str  # need not exist yet
     labelled: bool  # when the folder was listed
+    root: str  # the project's folder
+    yolo_file: str | None = None
 
     @property
     def path(self) -> Path:
@@ -28,6 +32,19 @@ class Picture(NamedTuple):
         return Path(self.label_file)
 
     @property
+    def notes_path(self) -> Path:
+        return Path(f"{self.root}/{NOTES_FOLDER}/{self.name}.json")
+
+    @property
+    def proposals_path(self) -> Path:
+        return Path(f"{self.root}/{PROPOSALS_FOLDER}/{self.name}.json")
+
+    def own_files(self) -> list[Path]:
+        """Some may not exist."""
+        yolo = [Path(self.yolo_file)] if self.yolo_file else []
+        return [self.path, self.label_path, self.notes_path, self.proposals_path, *yolo]
+
+    @property
     def key(self) -> str:
         """The picture's line in a split list."""
         return self.name.rpartition(".")[0].removeprefix(f"{FRAMES_FOLDER}/")
@@ -35,14 +52,16 @@ class Picture(NamedTuple):
 
 def list_pictures(project: Project) -> list[Picture]:
     """Return every picture, sorted naturally."""
-    top = project.picture_folder.as_posix()
+    root, top = project.root.as_posix(), project.picture_folder.as_posix()
     labels = project.label_folder.as_posix() if project.label_folder else None
     extracted = project.new_label_folder.as_posix()
     files = list(walk_files(top))
     names = sorted((name for name in files if name.lower().endswith(PICTURE_ENDINGS)), key=natural_key)
-    xml_files = [f"{top}/{name}" for name in files] + [f"{extracted}/{name}" for name in walk_files(extracted)]
+    others = [f"{top}/{name}" for name in files if name[-4:].lower() in (".xml", ".txt")]
+    others += [f"{extracted}/{name}" for name in walk_files(extracted)]
     # Keyed with a lower-case ending, so that `a.XML` is found.
-    existing = {f"{file[:-4]}.xml": file for file in xml_files if file[-4:].lower() == ".xml"}
+    existing = {f"{file[:-4]}.xml": file for file in others if file[-4:].lower() == ".xml"}
+    texts = _yolo_files(project, others)
 
     def places(name: str) -> list[str]:
         """Where the label may lie. The first three are where a new one goes, as the name is less and less unique."""
@@ -54,24 +73,52 @@ def list_pictures(project: Project) -> list[Picture]:
         twin = stem.partition("/")[2] or stem  # `images/day/a.jpg` with `annotations/day/a.xml`
         return [*(f"{labels}/{part}.xml" for part in (base, stem, name, twin)), beside]
 
-    options = {name: places(name) for name in names}
+    # Only pictures whose names begin alike can want one file. Case-folded, as some disks are.
+    beginnings = [name.rpartition("/")[2].partition(".")[0].casefold() for name in names]
+    namesakes = Counter(beginnings)
+    options = {name: places(name) for name, start in zip(names, beginnings, strict=True) if namesakes[start] > 1}
     claims: dict[str, list[str]] = defaultdict(list)
     for name, files in options.items():
         for file in existing.keys() & files:
             claims[file].append(name)
     owners = {file: _owner(rivals, existing[file], top) for file, rivals in claims.items()}
-    # Case-folded, as some disks are.
     wanted = Counter(file for files in options.values() for file in {file.casefold() for file in files[:3]})
     taken = {file.casefold() for file in existing}
 
     def picture(name: str) -> Picture:
-        files = options[name]
-        if found := next((file for file in (files[2], files[1], *files) if owners.get(file) == name), None):
-            return Picture(name, f"{top}/{name}", existing[found], labelled=True)
-        free = (file for file in files[:2] if wanted[file.casefold()] == 1 and file.casefold() not in taken)
-        return Picture(name, f"{top}/{name}", next(free, files[2]), labelled=False)
+        files, path = options.get(name) or places(name), f"{top}/{name}"
+        yolo = next((texts[each] for each in label_names_of(path) if each in texts), None) if texts else None
+        for file in (files[2], files[1], *files) if existing else ():
+            if file in existing and owners.get(file, name) == name:
+                return Picture(name, path, existing[file], True, root, yolo)
+        for file in files[:2]:
+            if wanted.get(folded := file.casefold(), 1) == 1 and folded not in taken:
+                return Picture(name, path, file, bool(yolo), root, yolo)
+        return Picture(name, path, files[2], bool(yolo), root, yolo)
 
     return list(map(picture, names))
+
+
+def new_picture(project: Project, file_name: str) -> Picture:
+    """A picture that is to be extracted or imported under a name that no other has."""
+    path = project.root / FRAMES_FOLDER / file_name
+    inside = path.is_relative_to(project.picture_folder)
+    name = path.relative_to(project.picture_folder).as_posix() if inside else file_name
+    label_file = project.new_label_folder / f"{path.stem}.xml"
+    return Picture(name, path.as_posix(), label_file.as_posix(), False, project.root.as_posix())
+
+
+def _yolo_files(project: Project, files: list[str]) -> dict[str, str]:
+    """Text files count as YOLO labels only where there is a class list for them."""
+    twin = project.picture_folder.with_name("labels").as_posix()
+    if project.picture_folder.name.lower() in ("images", "jpegimages"):
+        files = files + [f"{twin}/{name}" for name in walk_files(twin)]
+    texts = [file for file in files if file[-4:].lower() == ".txt" and not file.endswith(NAME_FILES)]
+    listed: dict[str, bool] = {}
+    for folder, file in {file.rpartition("/")[0]: file for file in texts}.items():
+        with contextlib.suppress(*USER_ERRORS):
+            listed[folder] = bool(names_file_of(Path(file), project.root))
+    return {f"{file[:-4]}.txt": file for file in texts if file.rpartition("/")[0] in listed}
 
 
 def _owner(rivals: list[str], label_file: str, top: str) -> str:

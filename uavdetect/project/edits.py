@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from send2trash import send2trash
 
-from uavdetect.boxes import Size
 from uavdetect.errors import BadFile
 from uavdetect.files import write_atomically
-from uavdetect.labels.voc import Annotation, format_voc, read_voc
+from uavdetect.labels.sheet import Annotation
+from uavdetect.labels.voc import format_voc
+from uavdetect.pictures import picture_size
 from uavdetect.project.catalogue import Picture
+from uavdetect.project.folder import ClassList
+from uavdetect.project.labelling import Labelling, read_annotation
+from uavdetect.project.notes import write_notes
 
 MAX_UNDO_STEPS = 10_000
+Reader = Callable[[Picture], Labelling]
 
 
 class ChangedMeanwhile(BadFile):
@@ -22,65 +28,91 @@ class ChangedMeanwhile(BadFile):
 
 @dataclass(frozen=True)
 class Edit:
-    """One picture's labels before and after. None is "not looked at": no file."""
-
     picture: Picture
-    size: Size
-    before: Annotation | None
-    after: Annotation | None
+    before: Labelling
+    after: Labelling
 
     def reversed(self) -> Edit:
         return replace(self, before=self.after, after=self.before)
 
 
+@dataclass(frozen=True)
+class Step:
+    """What one undo takes back."""
+
+    edits: tuple[Edit, ...]
+    classes: tuple[ClassList, ClassList] | None = None  # before and after
+
+    def reversed(self) -> Step:
+        classes = self.classes and (self.classes[1], self.classes[0])
+        return Step(tuple(edit.reversed() for edit in reversed(self.edits)), classes)
+
+
 class History:
-    """One undo stack for all pictures. `undo` and `redo` return the edit to apply."""
+    """One undo stack for all pictures. `undo` and `redo` return the step to apply."""
 
     def __init__(self) -> None:
-        self.done: deque[Edit] = deque(maxlen=MAX_UNDO_STEPS)
-        self.undone: list[Edit] = []
+        self.done: deque[Step] = deque(maxlen=MAX_UNDO_STEPS)
+        self.undone: list[Step] = []
 
-    def record(self, edit: Edit) -> None:
-        self.done.append(edit)
+    def record(self, step: Step, joins: Step | None = None) -> None:
+        """If `joins` is still the last step, the two become one."""
+        if joins is not None and self.done and self.done[-1] is joins:
+            step = Step((*self.done.pop().edits, *step.edits))
+        self.done.append(step)
         self.undone.clear()
 
-    def undo(self) -> Edit:
+    def undo(self) -> Step:
         self.undone.append(self.done.pop())
         return self.undone[-1].reversed()
 
-    def redo(self) -> Edit:
+    def redo(self) -> Step:
         self.done.append(self.undone.pop())
         return self.done[-1]
 
     def forget(self, picture: Picture) -> None:
-        self.done = deque((edit for edit in self.done if edit.picture.file != picture.file), MAX_UNDO_STEPS)
-        self.undone = [edit for edit in self.undone if edit.picture.file != picture.file]
+        def without(steps: Iterable[Step]) -> list[Step]:
+            rest = (replace(s, edits=tuple(e for e in s.edits if e.picture.file != picture.file)) for s in steps)
+            return [step for step in rest if step.edits or step.classes]
+
+        self.done, self.undone = deque(without(self.done), MAX_UNDO_STEPS), without(self.undone)
 
 
-def read_labels(picture: Picture) -> Annotation | None:
-    return read_voc(picture.label_path) if picture.label_path.exists() else None
+def edits_of(
+    pictures: Iterable[Picture], read: Reader, change: Callable[[Picture, Labelling], Labelling]
+) -> Iterator[Edit]:
+    """Yield an edit for each picture that `change` alters."""
+    for picture in pictures:
+        before = read(picture)
+        if (after := change(picture, before)) is not before and after != before:
+            yield Edit(picture, before, after)
 
 
-def save_edit(edit: Edit) -> None:
-    """Write `edit.after`, provided that the file still says `edit.before`. A damaged file is refused."""
-    path = edit.picture.label_path
-    on_disk = read_labels(edit.picture)
-    if not _same(on_disk, edit.before):
-        raise ChangedMeanwhile(path, "was changed by another program, so the last edit was not saved over it")
-    if edit.after is None:
-        path.unlink(missing_ok=True)
-    else:
-        after = replace(edit.after, markup=on_disk.markup) if on_disk else edit.after
-        write_atomically(path, format_voc(after, edit.picture.path, edit.size, edit.picture.name))
+def save_edit(edit: Edit, durable: bool = True) -> None:
+    """Write `edit.after`, provided that the label file still says `edit.before`. A damaged file is refused."""
+    picture, after = edit.picture, edit.after.annotation
+    on_disk = read_annotation(picture)
+    if not _same(on_disk, after):
+        if not _same(on_disk, edit.before.annotation):
+            raise ChangedMeanwhile(
+                picture.label_path, "was changed by another program, so an edit was not saved over it"
+            )
+        if after is None and not picture.yolo_file:
+            picture.label_path.unlink(missing_ok=True)
+        else:  # removing the XML would bring a YOLO file's boxes back
+            after = replace(after or Annotation(), markup=on_disk.markup) if on_disk else after or Annotation()
+            xml = format_voc(after, picture.path, picture_size(picture.path), picture.name)
+            write_atomically(picture.label_path, xml, durable)
+    write_notes(picture.notes_path, edit.after.boxes, edit.after.dismissed, durable)
 
 
 def trash_picture(picture: Picture) -> None:
-    """Move a picture and its labels to the system's trash."""
-    send2trash([path for path in (picture.path, picture.label_path) if path.exists()])
+    """Move a picture and all that is kept of it to the system's trash."""
+    send2trash([path for path in picture.own_files() if path.exists()])
 
 
 def _same(first: Annotation | None, second: Annotation | None) -> bool:
-    """Equal, to the decimals that a file holds."""
+    """Equal in what a label file holds, to its decimals."""
     if first is None or second is None:
         return first is second
     ours, theirs = first.boxes, second.boxes
@@ -88,5 +120,5 @@ def _same(first: Annotation | None, second: Annotation | None) -> bool:
         first.verified == second.verified
         and len(ours) == len(theirs)
         and bool((abs(ours.xyxy - theirs.xyxy) < 1e-5).all())
-        and ours.changed(slice(None), xyxy=theirs.xyxy) == theirs
+        and bool(((ours.labels == theirs.labels) & (ours.difficult == theirs.difficult)).all())
     )

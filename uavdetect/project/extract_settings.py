@@ -1,9 +1,11 @@
 """Which frames to extract, and how."""
 
+from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from uavdetect.conventions import Corners
 from uavdetect.project.split_lists import Split
 
 DEFAULT_EVERY = 5
@@ -18,7 +20,9 @@ class ExtractSettings(BaseModel):
     size: str | None = Field(None, description="Resize to WxH, such as 1280x720.")
     start: int = Field(0, ge=0, description="The first frame to consider, from 0.")
     end: int | None = Field(None, ge=0, description="The last frame to consider.")
-    labels: bool = Field(False, description="Import per-frame boxes from the CSV file beside each video.")
+    labels: bool = Field(False, description="Import per-frame boxes from the CSV, CVAT or MOT file beside each video.")
+    labels_file: Path | None = Field(None, description="Import them from this file instead.")
+    corners: Corners = Field("labelimg", description="How that file counts pixels.")
     split: Split | None = Field(None, description="List the clips' frames in this split.")
 
     @property

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from uavdetect.errors import BadFile
 from uavdetect.files import Record, picture_names, read_lines
@@ -17,9 +18,23 @@ CLASS_FILES = ("classes.txt", "predefined_classes.txt")
 
 
 class ProjectSettings(Record):
-    classes: list[str] = []  # noqa: RUF012  (pydantic copies it). Only ever appended to, so that ids stay the same.
+    classes: list[str] = []  # noqa: RUF012  (pydantic copies it). None is ever removed, so that ids stay the same.
+    retired: list[str] = []  # noqa: RUF012  Those that were merged into another, and only hold their ids.
     pictures: str = FRAMES_FOLDER  # folders are relative to the project, unless they lie outside it
     labels: str | None = LABELS_FOLDER  # None: each XML lies beside its picture
+
+
+class ClassList(NamedTuple):
+    names: tuple[str, ...]
+    retired: tuple[str, ...]
+
+    def renamed(self, old: str, new: str) -> ClassList:
+        """To a name that is taken, it is a merge."""
+        retired = tuple(name for name in self.retired if name != new)
+        if new in self.names:
+            return ClassList(self.names, (*retired, old) if old in self.names else retired)
+        names = self.names if old in self.names else (*self.names, old)
+        return ClassList(tuple(new if name == old else name for name in names), retired)
 
 
 class Project:
@@ -61,7 +76,11 @@ class Project:
 
     @property
     def classes(self) -> list[str]:
-        return self.settings.classes
+        return [name for name in self.settings.classes if name not in self.settings.retired]
+
+    @property
+    def class_list(self) -> ClassList:
+        return ClassList(tuple(self.settings.classes), tuple(self.settings.retired))
 
     @property
     def picture_folder(self) -> Path:
@@ -84,6 +103,13 @@ class Project:
         if new := [name for name in dict.fromkeys(names) if name not in self.classes]:
             with self._changing_settings() as settings:
                 settings.classes = list(dict.fromkeys([*settings.classes, *new]))
+                settings.retired = [name for name in settings.retired if name not in new]
+
+    def change_classes(self, before: ClassList, after: ClassList) -> None:
+        """Classes that were added since `before` stay."""
+        with self._changing_settings() as settings:
+            since = [name for name in settings.classes if name not in before.names]
+            settings.classes, settings.retired = list(dict.fromkeys([*after.names, *since])), list(after.retired)
 
     def adopt_classes(self, names: Iterable[str]) -> list[str]:
         """Add imported class names, and return them as the project spells them: `Drone` joins `drone`."""

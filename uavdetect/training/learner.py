@@ -2,6 +2,9 @@
 
 import copy
 import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -9,21 +12,25 @@ from lightning_fabric import Fabric
 from safetensors.torch import load_file
 from torch import Tensor
 
+from uavdetect.dataset.batches import Batch
 from uavdetect.errors import BadFile
 from uavdetect.files import Record
 from uavdetect.models.info import ModelInfo, read_metadata
+from uavdetect.models.table import model_spec
 from uavdetect.models.trainable import Trainable
 from uavdetect.models.weights import save_tensors
 from uavdetect.training.schedule import Phase
 
 STATE_KEY = "uavdetect-checkpoint"
 MAX_GRADIENT_NORM = 10.0
+SGD_DECAY = 5e-4
 AVERAGE_SHARE, MAX_AVERAGE_STEPS = 0.05, 2000  # the average spans about this share of the steps so far
 
 
 class RunState(Record):
     """What a checkpoint holds beside its tensors."""
 
+    format: int = 2
     info: ModelInfo
     step: int = 0
     epoch: float = 0
@@ -38,8 +45,16 @@ class RunState(Record):
         return cls.parse(read_metadata(path).get(STATE_KEY, ""), path)
 
 
+@dataclass(frozen=True)
+class Rehearsal:
+    seconds: float
+    kept_bytes: int  # for the backward pass
+
+
 class Learner:
-    def __init__(self, model: Trainable, fabric: Fabric, weight_decay: float) -> None:
+    def __init__(self, model: Trainable, fabric: Fabric, optimiser: str = "adamw") -> None:
+        sgd = optimiser == "sgd"
+        weight_decay = SGD_DECAY if sgd else model_spec(model.info.architecture).family.defaults.weight_decay
         self.model = model.to(fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # Validation and the model files use the average, which is steadier than the newest weights.
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
@@ -49,7 +64,10 @@ class Learner:
             {"params": [p for p in parameters if p.ndim > 1], "weight_decay": weight_decay},
             {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
         ]
-        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=fabric.device.type == "cpu")
+        fused = fabric.device.type == "cpu"  # on a GPU, Fabric cannot clip the gradients of a fused step in fp16
+        self._optimiser = (
+            torch.optim.SGD(groups, momentum=0.9) if sgd else torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=fused)
+        )
         self._wrapped_model, self._wrapped_optimiser = fabric.setup(self.model, self._optimiser)
         self._frozen: bool | None = None
         self._live, self._averaged = (
@@ -58,31 +76,68 @@ class Learner:
         )
         self._statistics = [buffer for buffer in self.model.buffers() if buffer.is_floating_point()]
 
-    def step(self, batch: dict[str, Tensor], phase: Phase, number: int) -> dict[str, float] | None:
-        """Return the losses, or None if the step was not finite and was skipped."""
-        if phase.frozen != self._frozen:
-            self._frozen = phase.frozen
-            self.model.train()
-            self.model.backbone.train(not phase.frozen).requires_grad_(not phase.frozen)
+    def step(self, parts: Sequence[dict[str, Tensor]], phase: Phase, number: int) -> dict[str, float] | None:
+        """Learn from one batch, given in parts. Return the losses, or None if they were not finite."""
+        self._freeze(phase.frozen)
         for group in self._optimiser.param_groups:
             group["lr"] = phase.rate
         self._optimiser.zero_grad()
-        losses = self._wrapped_model(batch)
-        stacked = torch.stack(list(losses.values()))
-        values = stacked.tolist()
-        if not math.isfinite(sum(values)):
-            self._mend_statistics()
-            return None
-        self.fabric.backward(stacked.sum())
+        means = []
+        for part in parts:
+            with self.fabric.no_backward_sync(self._wrapped_model, enabled=part is not parts[-1]):
+                losses = self._wrapped_model(part)
+                stacked = torch.stack(list(losses.values())) / len(parts)
+                self.fabric.backward(stacked.sum())
+            means.append(stacked.detach())
         norm = self.fabric.clip_gradients(
             self._wrapped_model, self._wrapped_optimiser, max_norm=MAX_GRADIENT_NORM, error_if_nonfinite=False
         )
-        scaled = getattr(self.fabric.strategy.precision, "scaler", None) is not None
-        if not scaled and norm is not None and not norm.isfinite():  # a gradient scaler skips such steps by itself
+        assert norm is not None
+        # One read, since each waits for the GPU. The norm is the same in every process, so they skip the same steps.
+        *values, length = torch.cat([torch.stack(means).sum(0), norm[None]]).tolist()
+        good = math.isfinite(length)
+        if good or getattr(self.fabric.strategy.precision, "scaler", None):  # a scaler must see the step that it skips
+            self._wrapped_optimiser.step()
+        if not good:
+            self._mend_statistics()
             return None
-        self._wrapped_optimiser.step()
         torch._foreach_lerp_(self._averaged, self._live, 1 / min(1 + AVERAGE_SHARE * number, MAX_AVERAGE_STEPS))
-        return dict(zip(losses, values, strict=True))
+        return dict(zip(losses, values, strict=True)) if math.isfinite(sum(values)) else None
+
+    def rehearse(self, batch: Batch) -> Rehearsal:
+        """Go forward and backward through the whole model, and leave it as it was."""
+        self._freeze(False)
+        kept: dict[int, int] = {}
+        own = {parameter.untyped_storage().data_ptr() for parameter in self.model.parameters()}
+        buffers = [buffer.clone() for buffer in self.model.buffers()]
+
+        def count(tensor: Tensor) -> Tensor:
+            if (storage := tensor.untyped_storage()).data_ptr() not in own:
+                kept[storage.data_ptr()] = storage.nbytes()
+            return tensor.detach()
+
+        began = time.monotonic()
+        try:
+            with torch.autograd.graph.saved_tensors_hooks(count, lambda tensor: tensor), self.fabric.autocast():
+                losses = self.model({name: torch.from_numpy(v).to(self.fabric.device) for name, v in batch.items()})
+            # Not `backward`, which would wait for the other processes.
+            torch.autograd.grad(torch.stack(list(losses.values())).sum(), list(self.model.parameters()))
+        finally:
+            for buffer, before in zip(self.model.buffers(), buffers, strict=True):
+                buffer.copy_(before)
+        return Rehearsal(time.monotonic() - began, sum(kept.values()))
+
+    def compile(self) -> None:
+        """Only the parts with fixed shapes: a loss depends on the number of targets."""
+        for part in (self.model.backbone, getattr(self.model, "neck", None)):
+            if part is not None:
+                part.compile()
+
+    def _freeze(self, frozen: bool) -> None:
+        if frozen != self._frozen:
+            self._frozen = frozen
+            self.model.train()
+            self.model.backbone.train(not frozen).requires_grad_(not frozen)
 
     def _mend_statistics(self) -> None:
         """A bad forward pass has already reached the BN statistics."""
@@ -109,5 +164,5 @@ class Learner:
         moments = {int(part.removeprefix("moments.")): values for part, values in parts.items()}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
         for parameter, values in self._optimiser.state.items():  # the fused step needs the parameter's own layout
-            for name in ("exp_avg", "exp_avg_sq"):
+            for name in values.keys() - {"step"}:
                 values[name] = torch.empty_like(parameter).copy_(values[name])

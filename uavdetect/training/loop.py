@@ -1,8 +1,11 @@
 """The one training loop."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
+from itertools import islice
 
+import torch
 from torch import Tensor
 
 from uavdetect.dataset.samples import Sample
@@ -10,17 +13,18 @@ from uavdetect.errors import Refusal
 from uavdetect.models.table import model_spec
 from uavdetect.models.weights import save_model
 from uavdetect.training.events import CANCELLED, Ended, Event, Note, Step, Validation
+from uavdetect.training.fitting import MIN_PART, Fitted
 from uavdetect.training.learner import Learner, RunState
 from uavdetect.training.machine import load_batches
 from uavdetect.training.run import Run
 from uavdetect.training.schedule import Phase, Schedule
-from uavdetect.training.settings import TrainSettings
 from uavdetect.training.validation import validate
 
 VALIDATIONS = 10  # a run, at most
 MAX_VALIDATION_SHARE = 0.1  # of a run that is bounded by time
 REPORT_SECONDS, CHECKPOINT_SECONDS = 1.0, 60.0
-CLOSING_SECONDS = 3.0  # to save and to exit
+MAX_SAVING_SHARE = 0.03  # a large model on a slow disk is saved less often
+CLOSING_SECONDS = 2.0  # to exit
 MAX_BAD_STEPS = 25  # in a row
 
 
@@ -32,55 +36,61 @@ class Loop:
         run: Run,
         learner: Learner,
         state: RunState,
-        settings: TrainSettings,
-        schedule: Schedule,
+        fitted: Fitted,
         samples: tuple[list[Sample], list[Sample]],
         clock: Callable[[], float],  # seconds that the run has taken, in all its sittings
     ) -> None:
-        self.run, self.learner, self.state, self.settings = run, learner, state, settings
-        self.schedule, self.clock = schedule, clock
+        self.run, self.learner, self.state, self.settings = run, learner, state, fitted.settings
+        self.schedule, self.clock, self.fabric = Schedule.of(self.settings), clock, learner.fabric
         self.train, self.val = samples
-        self._maker = model_spec(state.info.architecture).batches(state.info, self.train)
-        self._batch_size = 0
+        spec = model_spec(state.info.architecture)
+        self._maker = spec.batches(state.info, self.train, self.settings.crop, bool(self.settings.mosaic))
+        self._layout = 0, 0  # of a process's share of a step: parts, and pictures a part
         self._batches: Iterator[tuple[dict[str, Tensor], list[str]]] = iter(())
         self._origin = clock(), state.progress  # where this sitting began
         self._step_seconds = 0.0
-        self._validation_seconds: float | None = None
+        self._validation_seconds = fitted.validation_seconds
         self._validated_at = clock()
         self._validated_step = -1
-        self._saved_at = clock()
+        self._saved_at, self._saving_seconds = clock(), 0.0
         self._said: set[str] = set()
 
     def __iter__(self) -> Generator[Event, None, None]:
-        state = self.state
+        state, leads = self.state, self.fabric.is_global_zero
         reported_at, bad_steps = self.clock(), 0
         sums: Counter[str] = Counter()
         summed = 0
-        while state.progress < 1 and not self.run.stop_requested():
+        stop = self.fabric.broadcast(self.run.stop_requested())
+        while state.progress < 1 and not stop:
             began, before = self.clock(), state.progress
             phase = self.schedule.at(before)
-            batch, problems = self._next_batch(phase)
+            parts, problems = self._next_parts(phase)
             yield from self._left_out(problems)
-            losses = self.learner.step(batch, phase, state.step)
+            # Seeded by the step, so that a resumed run draws what it would have drawn.
+            torch.manual_seed(hash((self.settings.seed, state.step, self.fabric.global_rank)))
+            losses = self.learner.step(parts, phase, state.step)
             bad_steps = 0 if losses else bad_steps + 1
             if bad_steps >= MAX_BAD_STEPS:
                 raise Refusal("The loss is no longer finite; try a lower learning rate. The saved models are kept.")
             state.step += 1
-            state.epoch += phase.batch / len(self.train)
+            state.epoch += math.prod(self._layout) * self.fabric.world_size / len(self.train)
             self._step_seconds = self.clock() - began
-            state.progress = self._progress()
+            # The first process's clock and folder count for all.
+            state.progress = self.fabric.broadcast(self._progress())
             if losses:
                 sums.update(losses)
                 summed += 1
             if summed and (self.clock() - reported_at >= REPORT_SECONDS or state.progress == 1):
                 yield self._report(phase, {name: total / summed for name, total in sums.items()})
                 reported_at, sums, summed = self.clock(), Counter(), 0
-            if state.progress < 1 and self._validation_due(before):
+            if leads and state.progress < 1 and self._validation_due(before):
                 yield from self._validate()
-            if self.clock() - self._saved_at >= CHECKPOINT_SECONDS:
+            if self.clock() - self._saved_at >= max(CHECKPOINT_SECONDS, self._saving_seconds / MAX_SAVING_SHARE):
                 self.save()
-
-        if self.run.stop_requested() == "cancel":
+            stop = self.fabric.broadcast(self.run.stop_requested())
+        if not leads:
+            return
+        if stop == "cancel":
             self.save()
             yield CANCELLED
             return
@@ -92,29 +102,34 @@ class Loop:
         yield Ended(outcome="finished", message=f"{how}. Best validation mAP50: {state.best:.3f}.")
 
     def save(self) -> None:
+        if not self.fabric.is_global_zero:
+            return
         self.state.seconds = self.clock()
         self.learner.save(self.run.checkpoint_file, self.state)
         save_model(self.learner.average, self.run.last_file)
         if self.state.best < 0:  # not validated yet
             save_model(self.learner.average, self.run.best_file)
         self._saved_at = self.clock()
+        self._saving_seconds = self._saved_at - self.state.seconds
 
-    def _next_batch(self, phase: Phase) -> tuple[dict[str, Tensor], list[str]]:
-        if phase.batch != self._batch_size:
-            self._batch_size = phase.batch
-            device = self.learner.fabric.device
-            self._batches = load_batches(self._maker, phase.batch, self.settings.seed, self.state.step, device)
-        return next(self._batches)
+    def _next_parts(self, phase: Phase) -> tuple[list[dict[str, Tensor]], list[str]]:
+        assert self.settings.micro_batch
+        share = max(math.ceil(phase.batch / self.fabric.world_size), MIN_PART)
+        count = min(math.ceil(share / self.settings.micro_batch), share // MIN_PART)
+        if (layout := (count, math.ceil(share / count))) != self._layout:
+            self._layout = layout
+            first = self.state.step * count
+            self._batches = load_batches(self._maker, layout[1], self.settings.seed, first, self.fabric)
+        parts, problems = zip(*islice(self._batches, count), strict=True)
+        return list(parts), problems[-1]
 
     def _progress(self) -> float:
         if self.settings.epochs:
             return min(1.0, round(self.state.epoch / self.settings.epochs, 9))
         assert self.settings.minutes
         began, progress = self._origin
-        # Before the first validation, guess that a picture takes half as long to score as to train on.
-        validation = self._validation_seconds or len(self.val) * self._step_seconds / self._batch_size / 2
-        validation = validation if self._validation_seconds else min(validation, 12 * self.settings.minutes)
-        deadline = 60 * self.settings.minutes - 1.3 * validation - self._step_seconds - CLOSING_SECONDS
+        closing = 1.3 * self._validation_seconds + self._saving_seconds + self._step_seconds + CLOSING_SECONDS
+        deadline = 60 * self.settings.minutes - closing
         if self.clock() >= deadline:
             return 1.0
         return max(self.state.progress, progress + (1 - progress) * (self.clock() - began) / (deadline - began))
@@ -123,7 +138,7 @@ class Loop:
         count = min(self.settings.epochs or VALIDATIONS, VALIDATIONS)
         if int(self.state.progress * count + 1e-6) == int(before * count + 1e-6):
             return False
-        spent = self._validation_seconds or 0
+        spent = self._validation_seconds
         return bool(self.settings.epochs) or spent <= MAX_VALIDATION_SHARE * (self.clock() - self._validated_at)
 
     def _validate(self) -> Iterator[Event]:

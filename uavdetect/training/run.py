@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Literal
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from uavdetect.errors import BadFile
-from uavdetect.files import Record, natural_key, write_atomically
+from uavdetect.files import Record, is_locked, natural_key, write_atomically
 from uavdetect.models.info import BEST_FILE, LAST_FILE
 from uavdetect.training.events import EVENT, Event
 from uavdetect.training.settings import TrainSettings
@@ -22,10 +22,15 @@ LOCK_WAIT_SECONDS = 1  # a watcher holds the lock for an instant when it looks
 
 
 class RunRecord(Record):
-    settings: TrainSettings
+    format: int = 2
+    settings: TrainSettings  # once it has started, with nothing left open
+    versions: dict[str, str] = Field(default_factory=dict)
+    labels: list[str] = Field(default_factory=list)  # the files that list what each sitting trained on
 
 
 class Run:
+    REQUEST_FILE = "queued.json"
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.record_file = folder / "run.json"
@@ -34,14 +39,16 @@ class Run:
         self.best_file = folder / BEST_FILE
         self.last_file = folder / LAST_FILE
         self.log_file = folder / "log.txt"
+        self.request_file = folder / self.REQUEST_FILE
         self._stop_file = folder / "stop"
         self._lock_file = folder / ".lock"
 
     @classmethod
     def all_in(cls, folder: Path) -> list[Run]:
         """Return the runs in a folder, newest first."""
-        logs = sorted(folder.glob("*/events.jsonl"), key=lambda path: natural_key(path.parent.name))
-        return [cls(log.parent) for log in sorted(logs, key=lambda path: path.stat().st_mtime)[::-1]]
+        runs = [cls(path) for path in sorted(folder.glob("*/"), key=lambda path: natural_key(path.name))]
+        runs = [run for run in runs if run.events_file.exists() or run.request_file.exists()]
+        return sorted(runs, key=lambda run: run.folder.stat().st_mtime)[::-1]
 
     @classmethod
     def fresh_in(cls, folder: Path, name: str) -> Run:
@@ -52,14 +59,7 @@ class Run:
 
     @property
     def is_active(self) -> bool:
-        """The system frees the lock of a killed trainer, so this is never stale."""
-        if not self._lock_file.exists() or not os.access(self._lock_file, os.W_OK):
-            return False
-        try:
-            with FileLock(self._lock_file, timeout=0):
-                return False
-        except Timeout:
-            return True
+        return is_locked(self._lock_file)
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
@@ -71,15 +71,20 @@ class Run:
         except Timeout:
             raise BadFile(self.folder, "is being trained by another process") from None
         try:
-            for leftover in (self._stop_file, *self.folder.glob(".*.part")):  # of a trainer that was killed
+            for leftover in self.folder.glob(".*.part"):  # of a trainer that was killed
                 leftover.unlink(missing_ok=True)
+            if not self.request_file.exists():  # a queued run may be cancelled while it starts
+                self.forget_stop()
             yield
         finally:
-            self._stop_file.unlink(missing_ok=True)
+            self.forget_stop()
             lock.release()
 
     def request_stop(self, how: Stop) -> None:
         write_atomically(self._stop_file, how.encode(), durable=False)
+
+    def forget_stop(self) -> None:
+        self._stop_file.unlink(missing_ok=True)
 
     def stop_requested(self) -> Stop | None:
         if not self._stop_file.exists():

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from uavdetect.training.settings import TrainSettings
+
 WARM_UP_SHARE = 0.04  # of each phase
 FINAL_RATE_SHARE = 0.01
 
@@ -21,6 +23,12 @@ class Schedule:
     frozen_share: float
     frozen: Phase
     unfrozen: Phase
+
+    @classmethod
+    def of(cls, settings: TrainSettings) -> "Schedule":
+        assert settings.rate and settings.batch and settings.frozen_rate and settings.frozen_batch
+        frozen = Phase(True, settings.frozen_rate, settings.frozen_batch)
+        return cls(settings.frozen_share or 0, frozen, Phase(False, settings.rate, settings.batch))
 
     def at(self, progress: float) -> Phase:
         if progress < self.frozen_share or self.frozen_share == 1:

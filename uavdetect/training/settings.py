@@ -8,15 +8,19 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from uavdetect.inference.settings import Device
+from uavdetect.models.info import Activation
 
 FROM_SCRATCH = "none"
 
 
 class TrainSettings(BaseModel):
-    """What is left at None comes from the model's recipe and the machine."""
+    """What is left at None comes from the recipe, the model, the data and the machine."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_by_name=True)
 
+    recipe: Literal["auto", "lightweight-yolov4", "pruned-yolov3-spp3"] = Field(
+        "auto", description="'auto' fits the data, the machine and the time. The others are the papers' own."
+    )
     model: str | None = Field(
         None, description="The architecture, trained from its ImageNet backbone. Without it, the starter is fine-tuned."
     )
@@ -27,6 +31,15 @@ class TrainSettings(BaseModel):
     epochs: int | None = Field(None, ge=1, le=100_000, description="Train for this many passes over the pictures.")
     minutes: float | None = Field(None, gt=0, le=100_000, description="Fit the whole run into this many minutes.")
     batch: int | None = Field(None, ge=2, le=4096, title="Batch size", description="Pictures a step.")
+    micro_batch: int | None = Field(
+        None,
+        ge=2,
+        le=4096,
+        title="Pictures at once",
+        description="A larger batch is accumulated from parts of this size. By default, what the memory holds.",
+    )
+    optimiser: Literal["adamw", "sgd"] | None = Field(None, title="Optimiser", description="By default AdamW.")
+    mosaic: bool | None = Field(None, title="Mosaic", description="Join four pictures in a training input (default).")
     rate: float | None = Field(None, gt=0, le=1, title="Learning rate", description="Peak rate of the unfrozen phase.")
     frozen_share: float | None = Field(
         None, ge=0, le=1, title="Frozen share", description="The share of the run with the backbone frozen."
@@ -41,17 +54,35 @@ class TrainSettings(BaseModel):
         None,
         ge=32,
         le=4096,
-        multiple_of=32,
         title="Input size",
-        description="A YOLO's input side, or that of Kestrel's crops, in pixels.",
+        description="The long side that pictures are resized to, or the side of Kestrel's crops, in pixels.",
     )
-    activation: Literal["mish", "relu6"] = Field(
-        "mish", title="Activation", description="In a YOLO's neck and heads. Mish is the paper's; ReLU6 is faster."
+    full_resolution: bool | None = Field(
+        None,
+        title="Full resolution",
+        description="Train on crops and detect without resizing. By default, where resizing would lose the targets.",
+    )
+    crop: int | None = Field(
+        None,
+        ge=64,
+        le=4096,
+        title="Training crop",
+        description="The side of a training input. By default as large as leaves enough steps in the time given.",
+    )
+    activation: Activation | None = Field(
+        None,
+        title="Activation",
+        description="In a YOLO's neck and heads. By default the paper's; ReLU6 is faster than Mish.",
     )
     val_pictures: int | None = Field(
         None, ge=1, le=1_000_000, title="Validation pictures", description="Validate on at most this many pictures."
     )
+    val_share: float | None = Field(
+        None, ge=0.01, le=0.5, title="Validation share", description="Of the clips, where the project lists no val."
+    )
     device: Device = Field("auto", title="Device", description="'auto' takes a GPU if any.")
+    gpus: int | None = Field(None, ge=1, le=64, title="GPUs", description="Train on this many of this machine's GPUs.")
+    compile: bool = Field(False, title="Compile", description="Use torch.compile, which takes minutes to start.")
     seed: int = Field(0, ge=0, le=2**31 - 1, title="Seed", description="Seeds the weights and the augmentation.")
 
     @model_validator(mode="after")

@@ -3,16 +3,14 @@
 from collections.abc import Generator
 from pathlib import Path
 
-import numpy as np
-
-from uavdetect.boxes import sides
 from uavdetect.dataset.samples import Sample
 from uavdetect.errors import BadFile
-from uavdetect.models.backbones import cached_weights, download_weights
+from uavdetect.models.backbones import cached_weights, download_weights, load_weights
+from uavdetect.models.blank import blank_info
 from uavdetect.models.info import STARTER, find_model_file
 from uavdetect.models.table import DEFAULT_MODEL, model_spec
 from uavdetect.models.trainable import Trainable
-from uavdetect.models.weights import load_model, new_model
+from uavdetect.models.weights import load_model
 from uavdetect.training.events import Note
 from uavdetect.training.settings import FROM_SCRATCH, TrainSettings
 
@@ -24,16 +22,16 @@ def starting_model(
         yield Note(message=f"Fine-tuning {settings.start_from or 'the starter model'}.")
         return _descendant(settings.start_from or STARTER, settings, classes)
     spec = model_spec(settings.model or DEFAULT_MODEL)
-    sizes = np.concatenate([sides(sample.boxes.xyxy) / max(sample.size) for sample in samples])
-    model = new_model(spec, classes, sizes, settings.input_size, settings.activation)
-    if settings.backbone == FROM_SCRATCH:
+    info = blank_info(spec, classes, samples, settings.input_size, settings.activation, settings.full_resolution)
+    model = spec.build(info)
+    if settings.backbone == FROM_SCRATCH or not (spec.backbone.pretrained or settings.backbone):
         yield Note(message="Training from random weights.")
         return model
     weights = Path(settings.backbone) if settings.backbone else cached_weights(spec.backbone)
     if weights is None:
         yield Note(message=f"Downloading the ImageNet weights {spec.backbone.repository} from huggingface.co.")
         weights = download_weights(spec.backbone)
-    model.backbone.load_weights(weights, spec.backbone)
+    load_weights(model.backbone, weights, spec.backbone)
     return model
 
 
@@ -43,6 +41,8 @@ def _descendant(path: Path, settings: TrainSettings, classes: list[str]) -> Trai
     if settings.model not in (None, parent.info.architecture):
         raise BadFile(path, f"is a {parent.info.architecture}, so it cannot start a {settings.model}")
     changes = {"classes": classes, "input_size": settings.input_size or parent.info.input_size}
+    if settings.full_resolution is not None:
+        changes["full_resolution"] = settings.full_resolution
     child = model_spec(parent.info.architecture).build(parent.info.model_copy(update=changes))
     try:
         child.inherit(parent)

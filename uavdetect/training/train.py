@@ -1,5 +1,6 @@
 """Starting or resuming a run."""
 
+import os
 import time
 from collections.abc import Generator
 from contextlib import closing
@@ -9,16 +10,17 @@ from uavdetect.dataset.samples import Sample, read_samples
 from uavdetect.dataset.splits import split_samples
 from uavdetect.errors import BadFile, NoBackbone, describe
 from uavdetect.files import content_digest
-from uavdetect.models.table import Recipe, model_spec
+from uavdetect.models.table import model_spec
 from uavdetect.project.folder import Project
 from uavdetect.project.split_lists import read_splits
 from uavdetect.training.events import CANCELLED, Ended, Event, Note, Started
+from uavdetect.training.processes import train_on_several_gpus
+from uavdetect.training.provenance import save_labels, versions
+from uavdetect.training.recipes import with_recipe
 from uavdetect.training.run import Run, RunRecord
-from uavdetect.training.schedule import Phase, Schedule
-from uavdetect.training.settings import FROM_SCRATCH, TrainSettings
+from uavdetect.training.settings import TrainSettings
 
-MIN_VAL_PICTURES, MAX_VAL_PICTURES, GPU_VAL_FACTOR = 16, 2000, 10
-FINE_TUNING_RATE_SHARE = 0.25
+SETTLED = ("model", "input_size", "full_resolution", "activation", "optimiser", "recipe")  # by the first checkpoint
 
 
 def train(
@@ -27,21 +29,30 @@ def train(
     """Train into the run folder `out`, yielding each event as it is logged. Closing the generator cancels.
 
     With `resume`, the run goes on with its own settings; `settings` may give it more epochs or minutes.
+    Under torchrun every process calls this, and only the first writes files and yields events.
     """
     began = time.monotonic()
-    run, settings = Run(out), settings or TrainSettings()
-    if settings.model:
-        model_spec(settings.model)
-    if resume:
-        settings = _resumed_settings(run, settings)
-    elif any(path.exists() for path in (run.checkpoint_file, run.best_file, run.last_file)):
+    run, given = Run(out), settings or TrainSettings()
+    if given.model:
+        model_spec(given.model)
+    under_torchrun = "TORCHELASTIC_RUN_ID" in os.environ
+    record = _resumed(run, given) if resume else RunRecord(settings=with_recipe(given))
+    if under_torchrun and os.environ["RANK"] != "0":
+        for _ in _train(project, run, record, began, leads=False):
+            pass
+        return
+    if not resume and any(path.exists() for path in (run.checkpoint_file, run.best_file, run.last_file)):
         raise BadFile(out, "already holds a run; resume it (--resume) or choose another folder")
+    if (gpus := record.settings.gpus or 1) > 1 and not under_torchrun:
+        yield from train_on_several_gpus(project, run, given, resume, gpus)
+        return
     with run.claimed():
         if not resume:
             run.events_file.unlink(missing_ok=True)
         event = None
         try:
-            with closing(_train(project, run, settings, began)) as events:
+            record.write(run.record_file)
+            with closing(_train(project, run, record, began, leads=True)) as events:
                 for event in events:
                     run.log(event)
                     yield event
@@ -54,26 +65,29 @@ def train(
             raise
 
 
-def _resumed_settings(run: Run, given: TrainSettings) -> TrainSettings:
+def _resumed(run: Run, given: TrainSettings) -> RunRecord:
     if not run.record_file.exists():
         raise BadFile(run.folder, "holds no run to resume")
-    saved = RunRecord.read(run.record_file).settings
+    record = RunRecord.read(run.record_file)
+    saved = record.settings
     budget = {"epochs": given.epochs, "minutes": given.minutes} if given.epochs or given.minutes else {}
     changes = given.model_dump(exclude_defaults=True) | budget
-    if run.checkpoint_file.exists():  # the network is settled
-        for name in ("model", "input_size", "activation"):
+    if run.checkpoint_file.exists():
+        for name in SETTLED:
             if name in changes and changes[name] != getattr(saved, name):
                 raise BadFile(run.folder, f"cannot change its {name.replace('_', ' ')} when resumed")
     elif given.backbone or given.start_from:  # the first start failed
         changes |= {"backbone": given.backbone, "start_from": given.start_from}
-    return saved.model_copy(update=changes)
+    if changes.keys() & {"batch", "frozen_batch", "crop", "device", "gpus"}:
+        changes = {"micro_batch": None} | changes
+    return record.model_copy(update={"settings": saved.model_copy(update=changes)})
 
 
-def _train(project: Project, run: Run, settings: TrainSettings, began: float) -> Generator[Event, None, None]:
-    RunRecord(settings=settings).write(run.record_file)
+def _train(project: Project, run: Run, record: RunRecord, began: float, leads: bool) -> Generator[Event, None, None]:
+    settings, resuming = record.settings, run.checkpoint_file.exists()
     yield Note(message="Reading the labels.")
     problems: list[str] = []
-    splits = split_samples(read_samples(project, problems.append), read_splits(project))
+    splits = split_samples(read_samples(project, problems.append), read_splits(project), settings.val_share)
     yield from (Note(message=f"{problem} It is left out.") for problem in problems)
     samples = splits["train"]
     classes = _classes(project, samples, splits["val"])
@@ -81,15 +95,15 @@ def _train(project: Project, run: Run, settings: TrainSettings, began: float) ->
     # These take seconds to import, so a project that cannot be trained is refused first.
     import torch
 
+    from uavdetect.training.fitting import fit
     from uavdetect.training.learner import Learner, RunState
     from uavdetect.training.loop import Loop
-    from uavdetect.training.machine import make_fabric
+    from uavdetect.training.machine import device_name, make_fabric
     from uavdetect.training.start import starting_model
     from uavdetect.training.validation import spread
 
-    fabric = make_fabric(settings.device)
+    fabric = make_fabric("cuda" if (settings.gpus or 1) > 1 and settings.device == "auto" else settings.device)
     torch.manual_seed(settings.seed)
-    resuming = run.checkpoint_file.exists()
     if resuming:
         state = RunState.of_checkpoint(run.checkpoint_file)
         if new := set(classes) - set(state.info.classes):
@@ -98,6 +112,8 @@ def _train(project: Project, run: Run, settings: TrainSettings, began: float) ->
     else:
         model = yield from starting_model(settings, classes, samples)
         state = RunState(info=model.info)
+    if fabric.broadcast(state.step) != state.step:
+        raise BadFile(run.folder, "differs between the machines; to resume, they must all see the same run folder")
     if seen := {sample.digest for sample in splits["val"]}.intersection(model.info.footage):
         yield Note(
             message=f"The model has trained on {len(seen)} of the validation clips, so its scores will flatter it."
@@ -106,15 +122,12 @@ def _train(project: Project, run: Run, settings: TrainSettings, began: float) ->
     model.info.footage = sorted(digests.union(model.info.footage))
     state.info = model.info
 
-    recipe = model_spec(model.info.architecture).family.recipe
-    if settings.is_fine_tuning:
-        settings = settings.model_copy(update={"rate": settings.rate or recipe.rate * FINE_TUNING_RATE_SHARE})
-    settings = settings.model_copy(update={"model": model.info.architecture, "input_size": model.info.input_size})
-    if not settings.epochs and not settings.minutes:
-        settings.minutes = recipe.minutes
-    learner = Learner(model, fabric, recipe.weight_decay)
+    learner = Learner(model, fabric, settings.optimiser or "adamw")
     if resuming:
         learner.restore(run.checkpoint_file)
+    fitted = fabric.broadcast(fit(settings, learner, samples, splits["val"]))
+    settings = record.settings = fitted.settings
+    if resuming:
         if (settings.epochs, settings.minutes) != state.budget:
             used = state.epoch / settings.epochs if settings.epochs else state.seconds / 60 / (settings.minutes or 1)
             state.progress = min(1.0, round(used, 9))
@@ -123,23 +136,30 @@ def _train(project: Project, run: Run, settings: TrainSettings, began: float) ->
             return
         state.finished = False
     state.budget = settings.epochs, settings.minutes
-    if not resuming:  # from here on the run can be resumed as this very model, whatever it was started from
-        learner.save(run.checkpoint_file, state)
-    RunRecord(settings=settings).write(run.record_file)
+    if leads:
+        if not resuming:  # from here on the run can be resumed as this very model, whatever it was started from
+            learner.save(run.checkpoint_file, state)
+        record.versions = versions()
+        record.labels = list(dict.fromkeys([*record.labels, save_labels(run.folder, splits)]))
+        record.write(run.record_file)
+    if settings.compile:
+        learner.compile()
 
-    on_gpu = fabric.device.type == "cuda"
-    val = spread(splits["val"], settings.val_pictures or _val_pictures(settings, recipe, on_gpu))
+    assert settings.val_pictures
+    val = spread(splits["val"], settings.val_pictures)
     yield Started(
         step=state.step,
         model=model.info.architecture,
-        device=torch.cuda.get_device_name(fabric.device) if on_gpu else "CPU",
+        device=device_name(fabric),
         precision=fabric.strategy.precision.precision,
         train_pictures=len(samples),
         val_pictures=len(val),
     )
+    if settings.crop:
+        scale = "at full resolution" if settings.full_resolution else f"of pictures resized to {settings.input_size} px"
+        yield Note(message=f"Batches of {settings.batch} crops of {settings.crop} px, {scale}.")
     earlier = state.seconds
-    schedule = _schedule(settings, recipe, on_gpu)
-    loop = Loop(run, learner, state, settings, schedule, (samples, val), lambda: earlier + time.monotonic() - began)
+    loop = Loop(run, learner, state, fitted, (samples, val), lambda: earlier + time.monotonic() - began)
     try:
         yield from loop
     except GeneratorExit:
@@ -155,22 +175,3 @@ def _classes(project: Project, samples: list[Sample], val: list[Sample]) -> list
     if not val:
         raise BadFile(project.root, "has too few labelled pictures to keep any for validation; label some more")
     return [name for name in project.classes if name in used] + sorted(used.difference(project.classes))
-
-
-def _val_pictures(settings: TrainSettings, recipe: Recipe, on_gpu: bool) -> int:
-    """As many as keep validation a small share of the run."""
-    share_of_default = settings.minutes / recipe.minutes if settings.minutes else 1
-    count = recipe.cpu_val_pictures * share_of_default * (GPU_VAL_FACTOR if on_gpu else 1)
-    return round(min(max(count, MIN_VAL_PICTURES), MAX_VAL_PICTURES))
-
-
-def _schedule(settings: TrainSettings, recipe: Recipe, on_gpu: bool) -> Schedule:
-    batch = settings.batch or (recipe.gpu_batch if on_gpu else recipe.cpu_batch)
-    share = settings.frozen_share
-    if share is None:  # freezing random weights would only waste time
-        share = 0 if settings.backbone == FROM_SCRATCH else recipe.frozen_share
-    return Schedule(
-        share,
-        frozen=Phase(True, settings.frozen_rate or recipe.frozen_rate, settings.frozen_batch or batch),
-        unfrozen=Phase(False, settings.rate or recipe.rate, batch),
-    )

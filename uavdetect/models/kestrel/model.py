@@ -1,13 +1,14 @@
 """Training Kestrel. The verifier learns from the targets, and from the search's own false alarms in each batch."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, grid_sample, smooth_l1_loss
 from torchvision.ops import box_iou
 
 from uavdetect.dataset.batches import IGNORED
 from uavdetect.dataset.tiles import COARSE_SCALE, MAX_TARGET_SIDE
-from uavdetect.models.backbones import Backbone
+from uavdetect.models.backbones import timm_backbone
+from uavdetect.models.blocks import cell_centres
 from uavdetect.models.info import ModelInfo
 from uavdetect.models.kestrel.geometry import CROP_CONTEXT, MIN_CROP_SIDE, SEARCH_STRIDE, TYPICAL_SIDE
 from uavdetect.models.kestrel.network import Search, Verifier
@@ -25,10 +26,10 @@ class Kestrel(Trainable):
     def __init__(self, info: ModelInfo, backbone: BackboneSpec) -> None:
         super().__init__(info)
         self.search = Search()
-        self.verifier = Verifier(Backbone(backbone), info.input_size, len(info.classes))
+        self.verifier = Verifier(timm_backbone(backbone), info.input_size, len(info.classes))
 
     @property
-    def backbone(self) -> Backbone:  # type: ignore[override]
+    def backbone(self) -> nn.Module:  # type: ignore[override]
         return self.verifier.backbone
 
     def networks(self) -> dict[str, Exportable]:
@@ -80,18 +81,12 @@ class Kestrel(Trainable):
         }
 
 
-def _cell_centres(maps: Tensor) -> Tensor:
-    """(cells, 2) x and y in pixels."""
-    ys, xs = (torch.arange(length, device=maps.device) for length in maps.shape[2:])
-    return (torch.cartesian_prod(ys, xs).flip(1) + 0.5) * SEARCH_STRIDE
-
-
 def _search_loss(
     maps: Tensor, tile: Tensor, centres: Tensor, sizes: Tensor, findable: Tensor, faithful: Tensor
 ) -> Tensor:
     """Focal loss against a bump at each target, and the box from the cells near its top."""
     outputs = maps.flatten(2).transpose(1, 2)  # (B, cells, 5)
-    offsets = centres[:, None] - _cell_centres(maps)  # (N, cells, 2)
+    offsets = centres[:, None] - cell_centres(maps) * SEARCH_STRIDE  # (N, cells, 2)
     spread = (sizes / 6).clamp(min=SEARCH_STRIDE / 2)[:, None]
     distance = (offsets / spread).square().sum(-1) / 2
     bumps = (distance.amin(1, keepdim=True) - distance).exp() * findable[:, None]
@@ -134,7 +129,7 @@ def _false_alarms(maps: Tensor, targets: Tensor, count: int) -> tuple[Tensor, ..
     anywhere = torch.rand_like(noise[:, :1]) < RANDOM_ALARMS
     heat, cell = torch.where(anywhere, noise, outputs[..., 0] + 0.3 * noise).topk(48)
     picked = outputs.gather(1, cell[..., None].expand(-1, -1, 5))
-    centres = _cell_centres(maps)[cell] + picked[..., 1:3] * SEARCH_STRIDE
+    centres = (cell_centres(maps)[cell] + picked[..., 1:3]) * SEARCH_STRIDE
     sizes = (picked[..., 3:] + 0.4 * torch.randn_like(picked[..., :1])).clamp(-3, 1.2).exp() * TYPICAL_SIDE
 
     tile, truth = targets[:, 0].long(), targets[:, None, 2:]

@@ -1,4 +1,4 @@
-"""From a picture to a YOLO's input, and from its output to targets."""
+"""The finder of every one-network model: from a picture to its input, and from its candidates to targets."""
 
 import cv2
 import numpy as np
@@ -6,26 +6,28 @@ import numpy as np
 from uavdetect.boxes import clip, iou, sides, suppress
 from uavdetect.dataset.mosaic import PADDING_GREY
 from uavdetect.models.finder import MAX_BOXES, MIN_SCORE, Finder, Sightings, sigmoid, softmax
+from uavdetect.models.table import model_spec
 from uavdetect.pictures import resized, scaled_size, size_of
 
-COARSEST_STRIDE = 32
+NETWORK = "candidates"
 SURE_LOGIT, FAINT_CANDIDATES = -1.5, 100  # the plain sky of a briefly trained model gives thousands just over MIN_SCORE
 MAX_CANDIDATES = 4 * MAX_BOXES
 MAX_OVERLAP = 0.3  # IoU. Small boxes on one target overlap little, and targets in the sky rarely touch.
 MIN_LOGIT = np.log(MIN_SCORE / (1 - MIN_SCORE))
 
 
-class YoloFinder(Finder):
+class SinglePassFinder(Finder):
     pixel_format = "rgb24"
 
     def scan(self, pixels: np.ndarray, number: int = 0) -> Sightings:
         size = size_of(pixels)
-        width, height = scaled_size(size, self.info.input_size / max(size))
-        padding = 0, -height % COARSEST_STRIDE, 0, -width % COARSEST_STRIDE
+        width, height = scaled_size(size, self.info.scale_for(size))
+        step = model_spec(self.info.architecture).family.side_step
+        padding = 0, -height % step, 0, -width % step
         padded = cv2.copyMakeBorder(
             resized(pixels, (width, height)), *padding, cv2.BORDER_CONSTANT, value=[PADDING_GREY] * 3
         )
-        rows = self.runtime.run("yolo", padded[None])[0]
+        rows = self.runtime.run(NETWORK, padded[None])[0]
         rows = rows[rows[:, 4] >= MIN_LOGIT]
         room = min(np.count_nonzero(rows[:, 4] >= SURE_LOGIT) + FAINT_CANDIDATES, MAX_CANDIDATES)
         rows = rows[np.argsort(-rows[:, 4])[:room]]

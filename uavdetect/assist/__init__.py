@@ -1,0 +1,1 @@
+"""Help with labelling: following a box, interpolating, and proposals from a model."""

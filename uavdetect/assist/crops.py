@@ -1,0 +1,65 @@
+"""Close looks at a target: one crop, a loop of them through the neighbouring frames, and how odd a crop is."""
+
+import cv2
+import numpy as np
+
+from uavdetect.assist.follower import Follower
+from uavdetect.assist.frames import frames_of
+from uavdetect.boxes import centres, sides
+from uavdetect.project.sequences import Sequence
+
+MIN_SIDE, CONTEXT = 24, 1.6  # of a crop: in pixels, and in box sides
+LOOP_REACH = 10  # frames each way
+LOOK_SIDE = 12
+NEIGHBOURS = 3  # a crop is judged by its distance to the third most alike
+
+
+def crop_side(xyxy: np.ndarray) -> int:
+    return max(MIN_SIDE, round(CONTEXT * sides(xyxy).max()))
+
+
+def square(pixels: np.ndarray, middle: np.ndarray, side: int) -> np.ndarray:
+    """Whole pixels, unsmoothed. Its corner lies at `corner_of`. Past the picture, the edge is repeated."""
+    rows, columns = (np.arange(start, start + side) for start in corner_of(middle, side)[::-1])
+    return pixels[rows.clip(0, pixels.shape[0] - 1)[:, None], columns.clip(0, pixels.shape[1] - 1)]
+
+
+def corner_of(middle: np.ndarray, side: int) -> np.ndarray:
+    return np.round(middle - side / 2).astype(int)
+
+
+def loop_crops(sequence: Sequence, number: int, fractions: np.ndarray) -> np.ndarray:
+    """(frames, side, side, 3) round a box given as fractions of the picture, held on the target as it moves."""
+    with frames_of(sequence, number) as frames:
+        place = int(np.searchsorted(frames.numbers, number))
+        numbers = list(frames.numbers[max(0, place - LOOP_REACH) : place + LOOP_REACH + 1])
+        xyxy = fractions * np.tile(frames.size, 2)
+        pictures = [pixels for _, pixels in frames.pixels(numbers, "rgb24")]
+    own, side = numbers.index(number), crop_side(xyxy)
+    middles = {own: centres(xyxy)}
+    for onward in (range(own + 1, len(numbers)), range(own - 1, -1, -1)):
+        follower, middle = Follower(cv2.cvtColor(pictures[own], cv2.COLOR_RGB2GRAY), xyxy), middles[own]
+        for index in onward:
+            seen = follower.find(cv2.cvtColor(pictures[index], cv2.COLOR_RGB2GRAY))
+            middle = middles[index] = centres(seen.xyxy) if seen else middle
+    return np.stack([square(pixels, middles[index], side) for index, pixels in enumerate(pictures)])
+
+
+def look_of(crop: np.ndarray) -> np.ndarray:
+    """A small picture of where a crop stands out, whatever the sky behind it."""
+    grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    strength = cv2.resize(np.abs(grey - np.median(grey)), (LOOK_SIDE, LOOK_SIDE), interpolation=cv2.INTER_AREA)
+    strength = cv2.GaussianBlur(strength, (3, 3), 0).ravel()
+    return strength / (np.linalg.norm(strength) + 1)
+
+
+def oddness(looks: np.ndarray) -> np.ndarray:
+    """How unlike the others each look is, as a multiple of what is usual among them."""
+    if len(looks) <= NEIGHBOURS:
+        return np.ones(len(looks))
+    lengths = np.square(looks).sum(axis=1)
+    distances = np.sqrt(np.maximum(lengths[:, None] + lengths - 2 * looks @ looks.T, 0))
+    # Wrong boxes come in runs, so a crop must be near a share of the others and not just near its own neighbours.
+    rank = max(NEIGHBOURS, len(looks) // 20)
+    apart = np.partition(distances, rank, axis=1)[:, rank]
+    return apart / max(np.median(apart), 0.05)

@@ -1,0 +1,1 @@
+"""Other programs' label sets: recognising, converting and importing them."""
