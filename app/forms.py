@@ -40,6 +40,10 @@ def _editor(schema: dict[str, Any], none_text: str) -> QWidget:
         for choice in [None] * optional + kind["enum"]:
             editor.addItem(choice or none_text, choice)
         editor.setCurrentIndex(max(0, editor.findData(schema["default"])))
+    elif kind["type"] == "boolean" and optional:
+        editor = QComboBox()
+        for text, choice in ((none_text, None), ("Yes", True), ("No", False)):
+            editor.addItem(text, choice)
     elif kind["type"] == "boolean":
         editor = QCheckBox()
         editor.setChecked(schema["default"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFileDialog, QMenu, QStackedWidget, QWidget
 
 from app import theme
 from app.session import Session
@@ -38,12 +38,9 @@ class Page(QWidget):
             button("New project…", lambda: self.session.project_wanted.emit(True)),
         )
 
-    def may_leave_project(self) -> bool:
-        """Asked before another project opens, and before the window closes."""
-        return True
-
     def may_close(self) -> bool:
-        return self.may_leave_project()
+        """Asked before the window closes."""
+        return True
 
     def ask_file(self, title: str, name_filter: str) -> Path | None:
         start = self.session.project.root if self.session.project else ""
@@ -71,6 +68,13 @@ def add_action(
         theme.set_icon(action, icon)
     owner.addAction(action)
     return action
+
+
+def add_menu(page: QWidget, title: str) -> QMenu:
+    """A part of the page's menu, to add actions to."""
+    menu = QMenu(title, page)
+    page.addAction(menu.menuAction())
+    return menu
 
 
 def add_separator(owner: QWidget) -> None:

@@ -1,11 +1,17 @@
-"""What the pages share: the open project and its classes."""
+"""What the pages share: the open project, its classes and its labels."""
 
 from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
 from uavdetect.palette import class_colours
 from uavdetect.project.folder import Project
+
+if TYPE_CHECKING:
+    from app.label_store import LabelStore
+    from uavdetect.project.edits import Step
 
 
 class Session(QObject):
@@ -14,6 +20,8 @@ class Session(QObject):
     classes_changed = Signal()
     project_wanted = Signal(bool)  # true for a new one
     page_wanted = Signal(str)
+    picture_wanted = Signal(object, object)  # on the Annotate page: a Picture, and a box's corners or None
+    import_wanted = Signal(object)  # of this Path
     detection_wanted = Signal(object)  # with this model
 
     def __init__(self, parent: QObject) -> None:
@@ -21,15 +29,36 @@ class Session(QObject):
         self.project: Project | None = None
         self.classes: list[str] = []  # the project's own, then those met in its label files
 
+    @cached_property
+    def store(self) -> "LabelStore":
+        from app.label_store import LabelStore
+
+        store = LabelStore(self)
+        store.open(self.project)
+        store.classes = self.classes
+        store.changed.connect(self._follow_step)
+        return store
+
     def open(self, project: Project, classes: Iterable[str] = ()) -> None:
         self.project, self.classes = project, []
-        self.meet_classes([*project.classes, *classes])
+        self.store.open(project)
+        self._set_classes([*project.classes, *classes])
         self.project_opened.emit()
 
     def meet_classes(self, names: Iterable[str]) -> None:
         if new := [name for name in dict.fromkeys(names) if name not in self.classes]:
-            self.classes = [*self.classes, *new]
-            self.classes_changed.emit()
+            self._set_classes([*self.classes, *new])
 
     def colours(self, more: Iterable[str] = ()) -> dict[str, str]:
         return class_colours([*self.classes, *more])
+
+    def _follow_step(self, step: "Step") -> None:
+        if step.classes:
+            before, after = step.classes
+            since = [name for name in self.classes if name not in before.names]
+            self._set_classes([*(name for name in after.names if name not in after.retired), *since])
+        self.meet_classes(label for edit in step.edits for label in edit.after.boxes.labels)
+
+    def _set_classes(self, names: list[str]) -> None:
+        self.classes = self.store.classes = list(dict.fromkeys(names))
+        self.classes_changed.emit()

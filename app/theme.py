@@ -30,6 +30,7 @@ class Colours:
     accent: str = "#2563eb"
     accent_hover: str = "#3b76f0"
     good: str = "#16a37b"
+    doubt: str = "#e69f00"
     bad: str = "#e5484d"
 
 

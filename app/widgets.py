@@ -1,6 +1,8 @@
 """Small widgets and layout helpers that the pages share."""
 
+import html
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
@@ -45,12 +47,12 @@ def button(text: str, on_click: Callable[[], object], primary: bool = False) -> 
     return widget
 
 
-def action_button(action: QAction, primary: bool = False) -> QPushButton:
+def action_button(action: QAction, primary: bool = False, text: str = "") -> QPushButton:
     """A push button that mirrors an action."""
     widget = button("", action.trigger, primary)
 
     def mirror() -> None:
-        widget.setText(action.text())
+        widget.setText(text or action.text())
         widget.setToolTip(action.toolTip())
         widget.setEnabled(action.isEnabled())
 
@@ -92,13 +94,18 @@ def panel(*parts: Part, width: int | None = None) -> QFrame:
     return frame
 
 
+def plain_tip(text: str) -> str:
+    """A tooltip takes anything with a tag in it for markup."""
+    return f"<span style='white-space: pre'>{html.escape(text)}</span>"
+
+
 def clock(seconds: float) -> str:
     minutes, seconds = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def _filled(layout: Box, parts: tuple[Part, ...], spacing: int, margin: int) -> Box:
@@ -142,6 +149,7 @@ class Banner(QFrame):
         self.buttons: list[QPushButton] = []
         self._button_row = row()
         self._problems: list[str] = []
+        self._outcome: tuple[str, tuple] = "", ()
         dismiss = QAction("Dismiss", self)
         theme.set_icon(dismiss, "close")
         dismiss.triggered.connect(self.clear)
@@ -157,23 +165,33 @@ class Banner(QFrame):
         lines = self._problems[:MAX_PROBLEMS_SHOWN]
         if len(self._problems) > len(lines):
             lines.append(f"…and {len(self._problems) - len(lines)} more.")
-            offers = (*offers, ("Show all", self._list_problems))
-        self._show("\n".join(lines), True, offers)
+            offers = (*offers, ("Show all", partial(self._list, "Problems", self._problems)))
+        self._show("\n".join([self._outcome[0], *lines]).strip(), True, (*offers, *self._outcome[1]))
 
     def show_note(self, message: str, *offers: tuple[str, Callable[[], object]]) -> None:
         if not self._problems:
             self._show(message, False, offers)
 
+    def show_outcome(self, message: str, repairs: list[str], *offers: tuple[str, Callable[[], object]]) -> None:
+        """How a job ended, above any problems that it had."""
+        if repairs:
+            message += f" {counted(len(repairs), 'repair')} made on the way."
+            offers = (*offers, ("List the repairs", partial(self._list, "Repairs", repairs)))
+        if message:
+            self._outcome = message, offers
+            self.show_problem(self._problems[0]) if self._problems else self._show(message, False, offers)
+
     def clear(self) -> None:
+        self._outcome = "", ()
         self._problems.clear()
         self.text.clear()
         self.hide()
 
-    def _list_problems(self) -> None:
-        text = QPlainTextEdit("\n".join(self._problems), self)
+    def _list(self, title: str, lines: list[str]) -> None:
+        text = QPlainTextEdit("\n".join(lines), self)
         text.setWindowFlag(Qt.WindowType.Dialog)
         text.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        text.setWindowTitle("Problems")
+        text.setWindowTitle(title)
         text.setReadOnly(True)
         text.resize(800, 400)
         text.show()
@@ -222,11 +240,18 @@ def set_share(bar: QProgressBar, share: float | None) -> None:
 class ProgressRow(QWidget):
     """A job's title, its bar and a Cancel button. Hidden while nothing runs."""
 
-    def __init__(self, cancel: Callable[[], object]) -> None:
+    def __init__(self, cancel: Callable[[], object] | None) -> None:
         super().__init__()
-        self.title, self.bar, self.cancel = ElidedLabel("muted"), progress_bar(), button("Cancel", cancel)
+        self.title, self.bar, self.cancel = ElidedLabel("muted"), progress_bar(), button("Cancel", cancel or bool)
         self.setLayout(row((self.title, 1), (self.bar, 2), self.cancel))
+        self.cancel.setVisible(cancel is not None)
         self.hide()
+
+    def make_narrow(self) -> None:
+        """For a side panel: the bar alone, with the title as its tooltip."""
+        self.title.hide()
+        self.cancel.setObjectName("compact")
+        self.cancel.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     def begin(self, title: str) -> None:
         self.title.setText(title)
@@ -235,4 +260,5 @@ class ProgressRow(QWidget):
 
     def advance(self, progress: Progress) -> None:
         self.title.setText(progress.title)
+        self.bar.setToolTip(plain_tip(progress.title))
         set_share(self.bar, progress.done / progress.total)

@@ -1,23 +1,24 @@
 """The one window: the pages in working order down the left, the menus, and opening things."""
 
 import pkgutil
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSettings, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
-from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QMainWindow, QMessageBox, QStackedWidget
 
 from app import theme
 from app.jobs import stop_all
 from app.page import Page, add_action
 from app.session import Session
 from app.welcome import WelcomePage
-from app.widgets import Banner, column, holding, row, tool
+from app.widgets import Banner, ProgressRow, column, counted, holding, row, tool
 from uavdetect.errors import USER_ERRORS, describe
 from uavdetect.files import picture_names, resource
 from uavdetect.pictures import is_picture
+from uavdetect.progress import Progress
 from uavdetect.project.folder import Project, read_class_file
 from uavdetect.video.reader import is_video
 
@@ -25,10 +26,13 @@ from uavdetect.video.reader import is_video
 PAGES = {
     "Footage": ("filmstrip", "app.footage.page:FootagePage"),
     "Annotate": ("vector-square-edit", "app.annotate.page:AnnotatePage"),
+    "Review": ("view-grid-outline", "app.review.page:ReviewPage"),
+    "Dataset": ("chart-scatter-plot", "app.dataset.page:DatasetPage"),
     "Train": ("chart-line", "app.train.page:TrainPage"),
     "Detect": ("target", "app.detect.page:DetectPage"),
 }
 MAX_RECENT = 6
+LABEL_ENDINGS = (".json", ".csv", ".tsv", ".xml", ".txt", ".yaml")
 
 
 class Window(QMainWindow):
@@ -44,7 +48,11 @@ class Window(QMainWindow):
         self.session.page_wanted.connect(self.show_page)
         self.session.detection_wanted.connect(lambda model: self.show_page("Detect").use_model(model))
 
-        self.banner = Banner()
+        self.session.picture_wanted.connect(lambda *where: self.show_page("Annotate").show_box(*where))
+        self.session.import_wanted.connect(lambda source: self.exchange.import_from(source))
+        self.banner, self.saving = Banner(), ProgressRow(None)
+        self.saving.setContentsMargins(10, 6, 10, 0)
+        self._top = column(self.banner, self.saving, spacing=0)
         self._pages: dict[str, Page] = {}
         self._stack = QStackedWidget()
         self._welcome = WelcomePage(self.session, self.open_path)
@@ -58,13 +66,20 @@ class Window(QMainWindow):
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
             button.setIconSize(QSize(24, 24))
         rail.setLayout(column(*self.page_buttons.values(), None, spacing=4, margin=6))
-        self.setCentralWidget(holding(row(rail, (column(self.banner, (self._stack, 1), spacing=0), 1), spacing=0)))
+        self.setCentralWidget(holding(row(rail, (column(self._top, (self._stack, 1), spacing=0), 1), spacing=0)))
 
         theme.apply(self)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
         self.resize(QSize(1440, 880).boundedTo(self.screen().availableSize() * 0.95))
         if geometry := self._preferences.value("geometry"):
             self.restoreGeometry(geometry)
+
+    @cached_property
+    def exchange(self) -> Any:
+        from app.exchange import Exchange
+
+        self._top.addWidget(exchange := Exchange(self.session, self.banner))
+        return exchange
 
     def show_page(self, name: str) -> Any:
         if name not in self._pages:
@@ -81,11 +96,13 @@ class Window(QMainWindow):
         return page
 
     def open_path(self, path: Path, class_file: Path | None = None, label_folder: Path | None = None) -> None:
-        """Open a project, a picture in its folder, a model or a video."""
+        """Open a project, a picture in its folder, a model, a label file or a video."""
         self.banner.clear()
         try:
             if path.suffix == ".safetensors":
                 self.show_page("Detect").use_model(path)
+            elif path.suffix.lower() in LABEL_ENDINGS and not path.is_dir():
+                self.exchange.import_from(path)
             elif path.is_dir() or (is_picture(path) and path.exists()):
                 classes = read_class_file(class_file) if class_file else []
                 self._open_project(Project.holding(path, label_folder), classes, None if path.is_dir() else path)
@@ -106,7 +123,7 @@ class Window(QMainWindow):
             if path.is_dir():
                 entries = sorted(path.iterdir())
                 videos += [] if any(map(is_picture, entries)) else [entry for entry in entries if is_video(entry)]
-            elif not is_picture(path) and path.suffix != ".safetensors":
+            elif not is_picture(path) and path.suffix.lower() not in (".safetensors", *LABEL_ENDINGS):
                 videos.append(path)
         if videos:
             self._open_videos(videos)
@@ -114,7 +131,7 @@ class Window(QMainWindow):
             self.open_path(paths[0])
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not all(page.may_close() for page in self._pages.values()):
+        if not self._may_leave_project() or not all(page.may_close() for page in self._pages.values()):
             event.ignore()
             return
         self._preferences.setValue("geometry", self.saveGeometry())
@@ -127,6 +144,8 @@ class Window(QMainWindow):
                 add_action(self, "New project…", "Ctrl+N", partial(self._ask_project, True), "folder-plus-outline"),
                 add_action(self, "Open a folder…", "Ctrl+U", partial(self._ask_project, False), "folder-open-outline"),
                 add_action(self, "Open a file…", "Ctrl+O", self._ask_file, "file-outline"),
+                add_action(self, "Import labels…", "Ctrl+Alt+I", lambda: self.exchange.ask_import(), "import"),
+                add_action(self, "Export labels…", "Ctrl+Alt+E", lambda: self.exchange.ask_export(), "export"),
                 add_action(self, "Quit", "Ctrl+Q", self.close),
             ]
         )
@@ -151,17 +170,37 @@ class Window(QMainWindow):
             self.show_page("Detect").add_videos(videos)
 
     def _open_project(self, project: Project, classes: list[str], picture: Path | None = None) -> None:
-        if not all(page.may_leave_project() for page in self._pages.values()):
+        if not self._may_leave_project():
             return
+        if not self.session.project:
+            self.session.store.problem.connect(self._show_store_problem)
+            self.session.store.advanced.connect(self._show_saving)
         self.session.open(project, classes)
         self.setWindowTitle(f"{project.root.name} – UAV Detect")
         recent = list(dict.fromkeys([str(project.root), *self._recent()]))[:MAX_RECENT]
         self._preferences.setValue("recent", recent)
         self._welcome.list_recent(recent)
         if picture:
-            self.show_page("Annotate").go_to_file(picture)
+            self.show_page("Annotate").browser.go_to_file(picture)
         else:
             self.show_page("Annotate" if any(picture_names(project.picture_folder)) else "Footage")
+
+    def _may_leave_project(self) -> bool:
+        if not self.session.project or not (unsaved := self.session.store.flush()):
+            return True
+        buttons = QMessageBox.StandardButton
+        text = f"The edits to {counted(unsaved, 'picture')} could not be saved. Discard them?"
+        answer = QMessageBox.warning(self, "Unsaved edits", text, buttons.Discard | buttons.Cancel, buttons.Cancel)
+        return answer == buttons.Discard
+
+    def _show_store_problem(self, message: str) -> None:
+        page: Any = self._stack.currentWidget()
+        page.banner.show_problem(message)
+
+    def _show_saving(self, progress: Progress | None) -> None:
+        self.saving.setVisible(progress is not None)
+        if progress:
+            self.saving.advance(progress)
 
     def _ask_project(self, new: bool) -> None:
         title = "Choose or make a folder for the new project" if new else "Open a project or a folder of pictures"

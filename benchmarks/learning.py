@@ -20,7 +20,7 @@ from uavdetect.files import write_atomically
 from uavdetect.labels.sheet import Annotation
 from uavdetect.labels.voc import format_voc
 from uavdetect.models.table import MODELS, ModelSpec
-from uavdetect.pictures import write_jpeg
+from uavdetect.pictures import read_picture, write_jpeg
 from uavdetect.project.folder import Project
 from uavdetect.project.split_lists import assign_split
 from uavdetect.training.events import Validation
@@ -88,15 +88,16 @@ def learn(project: Project, spec: ModelSpec, run: Run, epochs: int, backbone: st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=list(MODELS))
-    parser.add_argument("--epochs", type=int, default=200)
+    parser.add_argument("--epochs", type=int, default=400)
     arguments = parser.parse_args()
-    pictures, truths = zip(*map(scene, range(PICTURES)), strict=True)
+    truths = [scene(seed)[1] for seed in range(PICTURES)]
     failed = []
     for name in arguments.models:
         with tempfile.TemporaryDirectory() as scratch:
             began, run = time.perf_counter(), Run(Path(scratch, "run"))
             steps = learn(handful(Path(scratch, "project")), MODELS[name], run, arguments.epochs)
             seconds, detector = time.perf_counter() - began, Detector(run.folder, threshold=0)
+            pictures = (read_picture(Path(scratch, f"project/JPEGImages/train_{n}.jpg")) for n in range(PICTURES))
             score = coco_scores(truths, list(map(detector.find, pictures))).map50
         print(f"{name:<26} mAP50 {score:.3f} after {steps:4} steps, {seconds:4.0f} s", flush=True)
         failed += [name] * (score <= GOAL)

@@ -141,7 +141,7 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def same_target(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """(N, 4), (M, 4) -> (N, M) bool. A tight box and a loose one round one speck overlap little, but hold its middle."""
+    """(N, 4), (M, 4) -> (N, M) bool. A tight and a loose box round one speck overlap little, but share a middle."""
     offsets = np.abs(centres(first)[:, None] - centres(second))
     return (offsets <= np.minimum(sides(first)[:, None], sides(second)) / 2).all(axis=2) | (iou(first, second) >= 0.3)
 

@@ -51,12 +51,34 @@ def picture_header(path: Path) -> tuple[Size, int]:
 
 def read_picture(path: Path, pixel_format: PixelFormat = "rgb24") -> np.ndarray:
     picture_size(path)  # refuses before any memory is spent
-    pixels = cv2.imdecode(np.fromfile(path, np.uint8), READ_FLAGS[pixel_format] | cv2.IMREAD_ANYDEPTH)
-    if pixels is None:
-        raise BadFile(path, "is damaged or cut short")
+    pixels = _decoded(path, READ_FLAGS[pixel_format] | cv2.IMREAD_ANYDEPTH)
     if pixels.dtype != np.uint8:  # a thermal camera fills a narrow band of its 16 bits
         return stretched(pixels)
     return pixels
+
+
+def read_thumbnail(path: Path, side: int) -> np.ndarray:
+    """A grey square. A JPEG is decoded at an eighth of its size, which is several times quicker."""
+    if min(picture_size(path)) < 8 * side or path.suffix.lower() not in (".jpg", ".jpeg"):
+        pixels = read_picture(path, "gray")
+    else:
+        pixels = _decoded(path, cv2.IMREAD_REDUCED_GRAYSCALE_8)
+    return cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
+
+
+def _decoded(path: Path, flags: int) -> np.ndarray:
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
+    if pixels is None:
+        raise BadFile(path, "is damaged or cut short")
+    return pixels
+
+
+def with_alpha(bgr: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA)
+
+
+def as_grey(bgr: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
 
 
 def stretched(pixels: np.ndarray, least_range: float = 1) -> np.ndarray:

@@ -1,213 +1,224 @@
-"""The picture being labelled: loading it, editing it with undo, and saving every edit off the UI thread."""
+"""The picture being labelled: loading it ahead of time, and editing it through the label store."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property, partial
 
-from PySide6.QtCore import QObject, Signal
+import numpy as np
+from PySide6.QtCore import QObject, QSize, Signal
 from PySide6.QtGui import QImage
 
-from app.canvas.view import to_image
-from app.jobs import Worker, explained
+from app.canvas.view import Prepared, prepare
+from app.jobs import explained
 from app.session import Session
 from uavdetect.boxes import Boxes, Size
-from uavdetect.errors import USER_ERRORS, BadFile, describe
-from uavdetect.labels.voc import Annotation
+from uavdetect.errors import USER_ERRORS, describe
+from uavdetect.labels.sheet import Annotation
 from uavdetect.pictures import read_picture
 from uavdetect.project.catalogue import Picture
-from uavdetect.project.edits import Edit, History, read_labels, save_edit, trash_picture
-from uavdetect.project.survey import Status
+from uavdetect.project.edits import Edit, Reader, Step
+from uavdetect.project.labelling import Labelling, read_proposals
+from uavdetect.project.notes import NOTHING
+from uavdetect.project.survey import Mark, Status
 
-CACHED_PICTURES = 5
+CACHED_PICTURES = 6
+DECODERS = ThreadPoolExecutor(2)
 
 
 @dataclass(frozen=True)
 class Loaded:
     picture: Picture
-    image: QImage
-    annotation: Annotation | None = None
+    prepared: Prepared | None = None
+    labelling: Labelling = Labelling()  # noqa: RUF009  (it is immutable)
+    all_proposals: Boxes = NOTHING
     problem: str | None = None  # a picture with one cannot be edited
+
+    @property
+    def image(self) -> QImage:
+        return self.prepared.image if self.prepared else QImage()
+
+    @property
+    def bgr(self) -> np.ndarray:
+        assert self.prepared
+        return self.prepared.pixels[..., :3]
 
     @property
     def size(self) -> Size:
         return self.image.width(), self.image.height()
 
     @property
+    def annotation(self) -> Annotation | None:
+        return self.labelling.annotation
+
+    @property
     def boxes(self) -> Boxes:
-        return self.annotation.boxes if self.annotation else Boxes.of()
+        return self.labelling.boxes
+
+    @cached_property
+    def proposals(self) -> Boxes:
+        return self.labelling.open_among(self.all_proposals)
+
+    @property
+    def mark(self) -> Mark:
+        return Mark(Status.DAMAGED) if self.problem else Mark.of(self.labelling, self.all_proposals)
 
 
 class Editor(QObject):
-    """Loads and saves share one queue, so a picture is never read before its last edit is written."""
-
     picture_changed = Signal()
     labels_changed = Signal()
-    status_known = Signal(str, object)  # picture name, Status
     jump_wanted = Signal(object)  # Picture
-    problem = Signal(str)
 
-    def __init__(self, parent: QObject, session: Session) -> None:
+    def __init__(self, parent: QObject, session: Session, room: Callable[[], QSize]) -> None:
+        """`room` gives the view's size in device pixels, for which pictures are shrunk in advance."""
         super().__init__(parent)
-        self.session = session
+        self.session, self.store, self.worker = session, session.store, session.store.worker
         self.current: Loaded | None = None
-        self.history = History()
-        self.worker = Worker(self, self.problem.emit)
-        # Edits whose save failed, by picture file. Only the worker's thread changes it.
-        self.unsaved: dict[str, Edit] = {}
+        self._room = room
         self._wanted: Picture | None = None
         self._loading = False
         self._waiting: deque[Callable[[], object]] = deque()
-        self._decode = lru_cache(CACHED_PICTURES)(lambda picture, modified: to_image(read_picture(picture.path)))
+        self._decoded: dict[tuple[str, int], Future[Prepared]] = {}  # only the worker's thread uses it
+        self.store.changed.connect(self._follow_step)
+        self.store.overruled.connect(lambda picture: self.reload([picture]))
+        self.store.settled.connect(self._settled)
 
     @property
     def editable(self) -> bool:
-        return self.current is not None and self.current.problem is None and not self._loading
+        return self.current is not None and self.current.problem is None and not self._is_behind
 
     def reset(self) -> None:
-        self.history = History()
         self._waiting.clear()
-        self.worker.call(self.unsaved.clear)
         self.open(None)
 
-    def open(self, picture: Picture | None, following: Picture | None = None) -> None:
-        """Show a picture, and decode the one that is likely to follow."""
-        self._wanted, self._loading = picture, True
+    def open(self, picture: Picture | None, following: Sequence[Picture] = ()) -> None:
+        """Show a picture, and decode those that are likely to follow."""
+        self._wanted, self._loading, room = picture, True, self._room()
         if picture is None:
             self._loaded(None, None)
             return
-        self.worker.call(lambda: self._wanted is picture and self._load(picture), partial(self._loaded, picture))
-        if following:
-            self.worker.call(lambda: self._wanted is picture and self._image(following), failed=lambda _: None)
+        self.worker.call(lambda: self._wanted is picture and self._load(picture, room), partial(self._loaded, picture))
+        self.worker.call(lambda: self._wanted is picture and [self._decoding(each, room) for each in following])
+
+    def reload(self, among: Iterable[Picture]) -> None:
+        if self._wanted and any(picture.file == self._wanted.file for picture in among):
+            self.open(self._wanted)
+
+    def refresh_proposals(self) -> None:
+        """Without loading again, which would cut short a drag."""
+
+        def show(picture: Picture, proposals: Boxes) -> None:
+            if self.current and self.current.picture is picture:
+                self.current = replace(self.current, all_proposals=proposals)
+                self.labels_changed.emit()
+
+        if picture := self._wanted:
+            self.worker.call(partial(read_proposals, picture), partial(show, picture))
 
     def when_ready(self, work: Callable[[], object], is_move: bool = False) -> None:
         """Keys pressed while a picture loads act on it once it is there. A mere move on need not wait."""
-        if self._waiting or (self._loading and not is_move):
+        if self._waiting or (self._is_behind and not is_move):
             self._waiting.append(work)
         else:
             work()
 
-    def ask_labels(self, picture: Picture, then: Callable[[Annotation | None], object]) -> None:
-        """Read another picture's labels. Keys pressed meanwhile wait their turn."""
+    def ask(self, work: Callable[[Reader], object], then: Callable) -> None:
+        """Read other pictures' labels. Keys pressed meanwhile wait their turn."""
 
-        def answered(annotation: Annotation | None) -> None:
+        def answered(act: Callable[[], object]) -> None:
             if self._wanted is asker:
                 self._loading = False
-                then(annotation)
-                self._catch_up()
-
-        def failed(error: Exception) -> None:
-            self.problem.emit(explained(error))
-            answered(None)
+                act()
+                self._settled()
 
         asker, self._loading = self._wanted, True
         self._waiting.appendleft(lambda: None)  # holds back moves too
-        self.worker.call(partial(self._labels, picture), answered, failed)
+        self.worker.call(
+            partial(work, self.store.read),
+            lambda answer: answered(partial(then, answer)),
+            lambda error: answered(partial(self.store.problem.emit, explained(error))),
+        )
 
-    def set_boxes(self, boxes: Boxes) -> None:
-        if self.current:
-            self._edit(replace(self.current.annotation or Annotation(), boxes=boxes))
+    def set_boxes(self, boxes: Boxes) -> Step | None:
+        return self.change(self.current.labelling.with_boxes(boxes)) if self.current else None
+
+    def change(self, after: Labelling) -> Step | None:
+        current = self.current
+        if current and self.editable and after != current.labelling:
+            return self.store.edit(Edit(current.picture, current.labelling, after))
+        return None
 
     def toggle_verified(self) -> None:
         if self.current:
             annotation = self.current.annotation or Annotation()
-            self._edit(replace(annotation, verified=not annotation.verified))
+            self.change(
+                replace(self.current.labelling, annotation=replace(annotation, verified=not annotation.verified))
+            )
 
     def save(self) -> None:
         """Retry failed saves. On an untouched picture, record that it was checked and is empty."""
-        self.worker.call(self.retry_saves, lambda _: self.labels_changed.emit())
+        self.store.retry_saves()
         if self.current and self.current.annotation is None:
-            self._edit(Annotation())
-
-    def retry_saves(self) -> None:
-        """Runs on the worker's thread."""
-        for edit in list(self.unsaved.values()):
-            self._write(edit)
+            self.set_boxes(NOTHING)
 
     def undo(self) -> None:
-        if self.history.done:
-            self._apply(self.history.undo())
+        self._show_step(self.store.undo())
 
     def redo(self) -> None:
-        if self.history.undone:
-            self._apply(self.history.redo())
+        self._show_step(self.store.redo())
 
-    def trash(self, picture: Picture, then: Callable[[], object]) -> None:
-        def trashed(_: None) -> None:
-            self.history.forget(picture)
-            then()
+    @property
+    def _is_behind(self) -> bool:
+        return self._loading or self.store.is_busy
 
-        self.worker.call(partial(trash_picture, picture), trashed)
+    def _show_step(self, step: Step | None) -> None:
+        if step and step.edits and not any(self._is_wanted(edit.picture) for edit in step.edits):
+            self.jump_wanted.emit(step.edits[0].picture)
 
-    def _edit(self, after: Annotation) -> None:
-        current = self.current
-        if current and self.editable and after != current.annotation:
-            edit = Edit(current.picture, current.size, current.annotation, after)
-            self.history.record(edit)
-            self._apply(edit)
+    def _is_wanted(self, picture: Picture) -> bool:
+        return self._wanted is not None and self._wanted.file == picture.file
 
-    def _apply(self, edit: Edit) -> None:
-        project, classes = self.session.project, self.session.classes
+    def _follow_step(self, step: Step) -> None:
+        if edit := next((edit for edit in reversed(step.edits) if self._is_wanted(edit.picture)), None):
+            if self._loading or not self.current:  # the load in the queue was asked for before this save
+                self._wanted = edit.picture._replace()
+                self.open(self._wanted)
+                return
+            self.current = replace(self.current, labelling=edit.after)
+        self.labels_changed.emit()
 
-        def save() -> None:
-            self._write(edit)
-            if project:
-                project.remember_label_folder()
-                if project.is_adopted:
-                    project.add_classes(classes)
+    def _decoding(self, picture: Picture, room: QSize) -> Future[Prepared]:
+        key = picture.file, picture.path.stat().st_mtime_ns if picture.path.exists() else 0
+        future = self._decoded.pop(key, None) or DECODERS.submit(
+            lambda: prepare(read_picture(picture.path, "bgr24"), room)
+        )
+        self._decoded[key] = future
+        if len(self._decoded) > CACHED_PICTURES:
+            self._decoded.pop(next(iter(self._decoded))).cancel()
+        return future
 
-        self.worker.call(save, failed=partial(self._not_saved, edit))
-        self.status_known.emit(edit.picture.name, Status.of(edit.after))
-        if self.current and self.current.picture.file == edit.picture.file:
-            self.current = replace(self.current, annotation=edit.after)
-            self.labels_changed.emit()
-        else:
-            self.jump_wanted.emit(edit.picture)
-
-    def _write(self, edit: Edit) -> None:
-        if earlier := self.unsaved.pop(edit.picture.file, None):
-            edit = replace(edit, before=earlier.before)
+    def _load(self, picture: Picture, room: QSize) -> Loaded:
+        loaded = Loaded(picture)
         try:
-            save_edit(edit)
-        except OSError:
-            self.unsaved[edit.picture.file] = edit
-            raise
-
-    def _not_saved(self, edit: Edit, error: Exception) -> None:
-        if isinstance(error, BadFile):  # the file on disk wins
-            self.history.forget(edit.picture)
-            self.problem.emit(explained(error))
-            if self._wanted and self._wanted.file == edit.picture.file:
-                self.open(edit.picture)
-        else:
-            self.problem.emit(f"Not saved: {explained(error)} The edit is kept here; Ctrl+S tries again.")
-
-    def _image(self, picture: Picture) -> QImage:
-        return self._decode(picture, picture.path.exists() and picture.path.stat().st_mtime_ns)
-
-    def _labels(self, picture: Picture) -> Annotation | None:
-        unsaved = self.unsaved.get(picture.file)
-        return unsaved.after if unsaved else read_labels(picture)
-
-    def _load(self, picture: Picture) -> Loaded:
-        image = QImage()
-        try:
-            image = self._image(picture)
-            return Loaded(picture, image, self._labels(picture))
+            loaded = Loaded(picture, self._decoding(picture, room).result())
+            return Loaded(picture, loaded.prepared, self.store.read(picture), read_proposals(picture))
         except USER_ERRORS as error:
-            return Loaded(picture, image, problem=describe(error))
+            return replace(loaded, problem=describe(error))
 
     def _loaded(self, picture: Picture | None, loaded: Loaded | None) -> None:
         if picture is not self._wanted or (picture and not loaded):
             return
         self.current, self._loading = loaded, False
-        if loaded and not loaded.image.isNull():
+        if loaded:
             self.session.meet_classes(loaded.boxes.labels)
-            status = Status.DAMAGED if loaded.problem else Status.of(loaded.annotation)
-            self.status_known.emit(loaded.picture.name, status)
         self.picture_changed.emit()
         self._catch_up()
 
+    def _settled(self) -> None:
+        self.labels_changed.emit()
+        self._catch_up()
+
     def _catch_up(self) -> None:
-        while self._waiting and not self._loading:
+        while self._waiting and not self._is_behind:
             self._waiting.popleft()()

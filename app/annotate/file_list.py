@@ -3,32 +3,36 @@
 from collections import Counter
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from app import theme
 from app.widgets import column, label, progress_bar, row, set_share
 from uavdetect.project.catalogue import Picture
-from uavdetect.project.survey import Status
+from uavdetect.project.survey import Mark, Status
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 # Shapes differ as well as colours.
 MARKS = {
     Status.UNLABELLED: ("circle-outline", theme.LIGHT.faint),
+    Status.PROPOSED: ("help-circle-outline", theme.LIGHT.doubt),
     Status.LABELLED: ("circle-slice-8", theme.LIGHT.accent_hover),
     Status.EMPTY: ("circle-off-outline", theme.LIGHT.accent_hover),
     Status.VERIFIED: ("check-circle", theme.LIGHT.good),
     Status.DAMAGED: ("alert", theme.LIGHT.bad),
 }
+UNTOUCHED, UNREAD = Mark(Status.UNLABELLED), Mark(Status.LABELLED)
+DISPLAY, DECORATION, TOOLTIP = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.DecorationRole, Qt.ItemDataRole.ToolTipRole
 
 
 class _Pictures(QAbstractTableModel):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.pictures: list[Picture] = []
-        self.statuses: dict[str, Status] = {}
-        self._icons = {status: theme.icon(*mark) for status, mark in MARKS.items()}
+        self.marks: dict[str, Mark] = {}
+        ratio = parent.devicePixelRatioF()
+        self._icons = {status: theme.icon(*mark).pixmap(QSize(16, 16), ratio) for status, mark in MARKS.items()}
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.pictures)
@@ -36,25 +40,26 @@ class _Pictures(QAbstractTableModel):
     def columnCount(self, parent: Index = ROOT) -> int:
         return 1
 
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        name = self.pictures[index.row()].name
-        if role == Qt.ItemDataRole.DisplayRole:
-            return name
-        if role == Qt.ItemDataRole.DecorationRole:
-            return self._icons[self.statuses.get(name, Status.UNLABELLED)]
-        return self.statuses.get(name, Status.UNLABELLED).value if role == Qt.ItemDataRole.ToolTipRole else None
+    def data(self, index: Index, role: int = DISPLAY) -> Any:
+        if role == DISPLAY:
+            return self.pictures[index.row()].name
+        if role in (DECORATION, TOOLTIP):
+            status = self.marks.get(self.pictures[index.row()].name, UNTOUCHED).status
+            return self._icons[status] if role == DECORATION else status.value
+        return None
 
 
 class FileList(QWidget):
     """A table, since a list view lays out every row and a project may have 100,000."""
 
     chosen = Signal(int)
+    marks_changed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self._model = _Pictures(self)
         self._counts: Counter[Status] = Counter()
-        self._fresh: set[str] = set()  # statuses that are newer than anything a survey can bring
+        self._fresh: set[str] = set()  # marks that are newer than anything a survey can bring
         self.table = QTableView()
         self.table.setModel(self._model)
         self.table.horizontalHeader().hide()
@@ -74,40 +79,53 @@ class FileList(QWidget):
     def pictures(self) -> list[Picture]:
         return self._model.pictures
 
-    def status(self, position: int) -> Status:
-        return self._model.statuses.get(self.pictures[position].name, Status.UNLABELLED)
+    def mark(self, name: str) -> Mark:
+        return self._model.marks.get(name, UNTOUCHED)
 
-    def set_pictures(self, pictures: list[Picture], known: bool = False) -> None:
-        """With `known`, the statuses so far still hold."""
-        statuses = self._model.statuses
+    def status(self, position: int) -> Status:
+        return self.mark(self.pictures[position].name).status
+
+    def set_pictures(self, pictures: list[Picture]) -> None:
         self._model.beginResetModel()
         self._model.pictures = pictures
-        if known:
-            self._model.statuses = {p.name: statuses[p.name] for p in pictures if p.name in statuses}
-        else:
-            self._model.statuses = {picture.name: Status.LABELLED for picture in pictures if picture.labelled}
-            self._fresh.clear()
+        self._model.marks = {picture.name: UNREAD for picture in pictures if picture.labelled}
+        self._fresh.clear()
         self._model.endResetModel()
-        self._counts = Counter(self._model.statuses.values())
-        self._update({})
+        self._counts = Counter({Status.LABELLED: len(self._model.marks)})
+        self._show_counts()
 
-    def set_status(self, name: str, status: Status) -> None:
-        self._fresh.add(name)
-        self._update({name: status})
+    def set_marks(self, marks: dict[str, Mark]) -> None:
+        self._fresh.update(marks)
+        self._update(marks)
 
-    def set_surveyed(self, statuses: dict[str, Status]) -> None:
-        self._update({name: status for name, status in statuses.items() if name not in self._fresh})
+    def set_surveyed(self, marks: dict[str, Mark]) -> None:
+        self._update({name: mark for name, mark in marks.items() if name not in self._fresh})
+
+    def expect_survey(self, pictures: list[Picture]) -> None:
+        self._fresh.difference_update(picture.name for picture in pictures)
 
     def highlight(self, position: int) -> None:
-        self.table.setCurrentIndex(self._model.index(position, 0))
+        """It scrolls by half a page, since each scroll paints every row again."""
+        index = self._model.index(position, 0)
+        if not self.table.viewport().rect().contains(self.table.visualRect(index)):
+            self.table.scrollTo(index, QTableView.ScrollHint.PositionAtCenter)
+        self.table.setCurrentIndex(index)
 
-    def _update(self, statuses: dict[str, Status]) -> None:
-        for name, status in statuses.items():
-            self._counts[self._model.statuses.get(name, Status.UNLABELLED)] -= 1
-            self._counts[status] += 1
-            self._model.statuses[name] = status
+    def _update(self, marks: dict[str, Mark]) -> None:
+        changed = {name: mark for name, mark in marks.items() if mark != self.mark(name)}
+        for name, mark in changed.items():
+            self._counts[self.mark(name).status] -= 1
+            self._counts[mark.status] += 1
+            self._model.marks[name] = mark
+        if changed:
+            self._show_counts()
+
+    def _show_counts(self) -> None:
         done = sum(self._counts[status] for status in (Status.LABELLED, Status.EMPTY, Status.VERIFIED))
         self.progress_text.setText(f"{done:,} of {len(self.pictures):,} done")
-        self.progress_text.setToolTip(f"{self._counts[Status.VERIFIED]:,} verified")
+        self.progress_text.setToolTip(
+            f"{self._counts[Status.VERIFIED]:,} verified, {self._counts[Status.PROPOSED]:,} with proposals"
+        )
         set_share(self._bar, done / max(len(self.pictures), 1))
         self.table.viewport().update()
+        self.marks_changed.emit()

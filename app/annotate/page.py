@@ -1,118 +1,130 @@
-"""Box the targets, picture by picture."""
+"""Box the targets, picture by picture or a whole pass at once."""
 
-import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, Qt
+import numpy as np
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QAction, QImage, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from app.annotate.box_commands import BoxCommands
-from app.annotate.editor import Editor
+from app.annotate.browser import Browser
+from app.annotate.close_up import CloseUp
+from app.annotate.editor import Editor, Loaded
 from app.annotate.file_list import FileList
+from app.annotate.proposal_commands import ProposalCommands
 from app.annotate.side_lists import BoxList, ClassList
+from app.annotate.timeline import Timeline
+from app.annotate.track_commands import TrackCommands
 from app.canvas.box_tool import BoxTool
 from app.canvas.view import FrameView
 from app.canvas.zoom_actions import zoom_controls
-from app.jobs import Job
-from app.page import Page, add_action, add_separator
+from app.page import Page, add_action, add_menu, add_separator
 from app.session import Session
-from app.widgets import Banner, ElidedLabel, EmptyState, button, column, counted, holding, label, panel, row, tool
-from uavdetect.labels.voc import Annotation
-from uavdetect.project.catalogue import Picture, list_pictures
-from uavdetect.project.folder import Project
-from uavdetect.project.survey import Status, survey
+from app.widgets import Banner, ElidedLabel, EmptyState, action_button, button, column, holding, label, panel, row, tool
+from uavdetect.boxes import NO_TRACK, centres
+from uavdetect.project.catalogue import Picture
 
-HINT = "W draw · A / D previous, next · 1–9 class · Z zoom to target · Ctrl+wheel zoom · Space verify"
+HINT = "W draw, or click a speck · F follow it · A / D previous, next · 1–9 class · Z zoom · Space verify"
 
 
 class AnnotatePage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.position = 0
-        self._wanted_file: str | None = None
-        self._survey: Job | None = None
-        self.editor = Editor(self, session)
         self.view = FrameView()
         self.tool = BoxTool(self.view)
-        self.commands = BoxCommands(self, self.editor, self.tool)
+        self.editor = Editor(self, session, lambda: self.view.size() * self.view.devicePixelRatioF())
         self.files, self.class_list, self.box_list = FileList(), ClassList(), BoxList()
+        self.browser = Browser(self, self.editor, self.files)
+        self.commands = BoxCommands(self, self.editor, self.tool)
+        self.tracks = TrackCommands(self.commands, self.browser.place_of)
+        self.proposals = ProposalCommands(self.commands, self.browser.place_of, lambda: self.browser.sequences)
+        self.timeline, self.close_up = Timeline(self.files.mark), CloseUp()
         self.damage = Banner()  # belongs to the picture on screen, and goes with it
+        self._watched: tuple[str, int, np.ndarray] | None = None  # the last selected box: clip, track, centre
+        self._wanted_box: np.ndarray | None = None
         self._build()
 
         self.editor.picture_changed.connect(self._show_picture)
         self.editor.labels_changed.connect(self._show_labels)
-        self.editor.status_known.connect(self.files.set_status)
-        self.editor.jump_wanted.connect(lambda picture: self._go_to(self._position_of(picture.file)))
-        self.editor.problem.connect(self.banner.show_problem)
         self.commands.changed.connect(self._show_labels)
-        self.files.chosen.connect(self._go_to)
+        self.browser.leaving.connect(self._leave_picture)
+        self.browser.listed.connect(self._listed)
+        self.browser.foreign_labels_found.connect(self._offer_import)
+        for source in (self.commands, self.tracks, self.proposals):
+            source.said.connect(self.message.setText)
+        self.tracks.stopped.connect(self._show_unsure)
+        self.proposals.proposed.connect(self.browser.survey_again)
+        self.files.marks_changed.connect(self.timeline.marks_changed)
+        self.timeline.chosen.connect(self.browser.go_to_picture)
+        self.tool.pointed.connect(self._magnify)
         self.class_list.pressed.connect(lambda index: self.commands.choose_class(index.row()))
         self.box_list.pressed.connect(lambda index: self.commands.select(index.row()))
         self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.view.customContextMenuRequested.connect(self._show_context_menu)
         session.classes_changed.connect(self._show_labels)
-        session.pictures_changed.connect(self._list_pictures)
         session.project_opened.connect(self._project_opened)
         self._project_opened()
 
-    def go_to_file(self, path: Path) -> None:
-        """Show this picture once the project's pictures are listed."""
-        self._wanted_file = (path.parent.resolve() / path.name).as_posix()
-
-    def may_leave_project(self) -> bool:
-        written = threading.Event()
-        self.editor.worker.call(self.editor.retry_saves)
-        self.editor.worker.call(written.set)
-        if self.editor.worker.isRunning():
-            written.wait()
-        if not self.editor.unsaved:
-            return True
-        buttons = QMessageBox.StandardButton
-        text = f"The edits to {counted(len(self.editor.unsaved), 'picture')} could not be saved. Discard them?"
-        answer = QMessageBox.warning(self, "Unsaved edits", text, buttons.Discard | buttons.Cancel, buttons.Cancel)
-        return answer == buttons.Discard
+    def show_box(self, picture: Picture, xyxy: np.ndarray | None) -> None:
+        self._wanted_box = xyxy
+        self.browser.go_to_picture(picture)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.view.setFocus()
+        self._show_labels()
 
     def _build(self) -> None:
-        editor, commands = self.editor, self.commands
-        self._undo = self._command("Undo", "Ctrl+Z", editor.undo, "undo")
-        self._redo = self._command("Redo", ["Ctrl+Shift+Z", "Ctrl+Y"], editor.redo, "redo")
-        paste = self._command("Take the previous picture's boxes", "Ctrl+V", self._take_previous, "content-paste")
-        self._verify = self._command("Verify", "Space", editor.toggle_verified, "check-circle-outline")
+        editor, commands, browser = self.editor, self.commands, self.browser
+        going, seeing = add_menu(self, "Picture"), add_menu(self, "View")
+        add_separator(self)
+        self._undo = self._command(self, "Undo", "Ctrl+Z", editor.undo, "undo")
+        self._redo = self._command(self, "Redo", ["Ctrl+Shift+Z", "Ctrl+Y"], editor.redo, "redo")
+        back = add_action(going, "Previous picture", "A", partial(browser.step, -1), "chevron-left")
+        forward = add_action(going, "Next picture", "D", partial(browser.step, 1), "chevron-right")
+        self._command(going, "Next picture that needs a look", "N", browser.go_to_unfinished)
+        self._verify = self._command(going, "Verify", "Space", editor.toggle_verified, "check-circle-outline")
         self._verify.setCheckable(True)
-        self._command("Save, or mark as empty", "Ctrl+S", editor.save)
-        add_separator(self)
-        back = add_action(self, "Previous picture", "A", partial(self._step, -1), "chevron-left")
-        forward = add_action(self, "Next picture", "D", partial(self._step, 1), "chevron-right")
-        self._command("Next unlabelled picture", "N", self._go_to_unlabelled)
-        self._command("Move the picture to the trash", "Ctrl+Shift+D", self._trash)
-        add_action(self, "Choose the label folder…", "Ctrl+R", self._ask_label_folder)
-        add_separator(self)
-        add_action(self, "Hide the boxes", "Ctrl+H", partial(self._hide_boxes, True))
-        add_action(self, "Show the boxes", "Ctrl+A", partial(self._hide_boxes, False))
-        zoom = zoom_controls(self, self.view)
+        self._command(going, "Save, or mark as empty", "Ctrl+S", editor.save)
+        self._command(going, "Take the previous picture's boxes", "Ctrl+V", self._take_previous, "content-paste")
+        self._command(going, "Move the picture to the trash", "Ctrl+Shift+D", self._trash)
+        add_action(going, "Choose the label folder…", "Ctrl+R", self._ask_label_folder)
+        self.centred = add_action(
+            seeing, "Keep the target centred", "C", self._centre, "image-filter-center-focus", checkable=True
+        )
+        seeing.addAction(commands.close_up)
+        add_action(seeing, "Hide the boxes", "Ctrl+H", partial(self._hide_boxes, True))
+        add_action(seeing, "Show the boxes", "Ctrl+A", partial(self._hide_boxes, False))
+        zoom = zoom_controls(seeing, self.view)
 
         self._box_actions = [commands.rename, commands.duplicate, commands.difficult, commands.delete]
-        self._name, self._state, hint = ElidedLabel("heading"), label(style="muted"), ElidedLabel("muted")
-        hint.setText(HINT)
-        tools = [tool(commands.draw, True), *map(tool, [*self._box_actions, paste, self._undo, self._redo])]
-        top = row(*tools, label("  "), tool(back), tool(forward), (self._name, 1), self._state, spacing=2)
-        top.addSpacing(8)
-        top.addWidget(tool(self._verify, with_text=True))
-        middle = column(top, self.damage, (self.view, 1), row((hint, 1), tool(commands.close_up), zoom), spacing=4)
+        self._name, self._state, self.message = ElidedLabel("heading"), ElidedLabel("muted"), ElidedLabel("muted")
+        self._state.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        worded = (tool(action, True) for action in (commands.draw, self.tracks.follow, self.proposals.propose))
+        tools = *worded, *map(tool, [commands.delete, self._undo, self._redo]), label(" "), tool(back), tool(forward)
+        top = row(*tools, (self._name, 1), (self._state, 1), label(" "), tool(self._verify, True), spacing=2)
+        verdicts = [action_button(action) for action in self.proposals.verdicts]
+        for each in verdicts:
+            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            each.setObjectName("compact")
+        self._verdicts = holding(row(*verdicts, spacing=4))
+        below = row((self.message, 1), self._verdicts, tool(self.centred), tool(commands.close_up), zoom, spacing=4)
+        progress = self.tracks.progress, self.proposals.progress
+        middle = column(top, self.damage, (self.view, 1), self.timeline, below, spacing=4)
         side = panel(
+            self.close_up,
+            *progress,
             row(label("Classes", "heading"), None, tool(commands.add_class)),
-            (self.class_list, 2),
+            (self.class_list, 3),
             label("Boxes", "heading"),
             (self.box_list, 2),
             (self.files, 5),
             width=280,
         )
+        for bar in progress:
+            bar.make_narrow()
         self._main = holding(row((middle, 1), side, spacing=10))
         self._no_project = self.no_project_view("Open a project, or any folder of pictures that LabelImg can open.")
         self._no_pictures = EmptyState(
@@ -122,98 +134,133 @@ class AnnotatePage(Page):
             button("Add footage", partial(self.session.page_wanted.emit, "Footage"), primary=True),
         )
 
-    def _command(self, text: str, keys: str | Sequence[str], work: Callable[[], object], icon: str = "") -> QAction:
-        return add_action(self, text, keys, partial(self.editor.when_ready, work), icon)
+    def _command(
+        self, owner: QWidget, text: str, keys: str | Sequence[str], work: Callable[[], object], icon: str = ""
+    ) -> QAction:
+        return add_action(owner, text, keys, partial(self.editor.when_ready, work), icon)
 
     def _project_opened(self) -> None:
         self.banner.clear()
-        self.files.set_pictures([])
-        self.editor.reset()
+        self.message.setText(HINT)
+        self.tracks.cancel()
+        self.proposals.cancel()
+        self.browser.reset()
         self.view.fit()
         self.show_view(self._main if self.session.project else self._no_project)
-        self._list_pictures()
 
-    def _list_pictures(self) -> None:
-        if project := self.session.project:
-            self.editor.worker.call(partial(list_pictures, project), partial(self._listed, project))
+    def _listed(self) -> None:
+        self.show_view(self._main if self.files.pictures else self._no_pictures)
+        self._show_labels()
 
-    def _listed(self, project: Project, pictures: list[Picture]) -> None:
-        if project is not self.session.project:
-            return
-        shown = self.files.pictures[self.position].file if self.files.pictures else None
-        self.files.set_pictures(pictures)
-        self._go_to(self._position_of(self._wanted_file or shown))
-        self._wanted_file = None
-        if self._survey:
-            self._survey.abandon()
-        self._survey = Job(self, survey(pictures), self._surveyed, self.banner.show_problem)
+    def _offer_import(self, folder: Path) -> None:
+        def start() -> None:
+            self.banner.clear()
+            self.session.import_wanted.emit(folder)
 
-    def _surveyed(self, chunk: tuple[dict[str, Status], list[str]]) -> None:
-        self.files.set_surveyed(chunk[0])
-        self.session.meet_classes(chunk[1])
+        self.banner.show_note("This folder seems to hold labels in another format.", ("Import them", start))
 
-    def _position_of(self, file: str | None) -> int:
-        return next((n for n, picture in enumerate(self.files.pictures) if picture.file == file), 0) if file else 0
-
-    def _step(self, step: int) -> None:
-        self.editor.when_ready(lambda: self._go_to(self.position + step, step), is_move=True)
-
-    def _go_to(self, position: int, direction: int = 1) -> None:
-        pictures = self.files.pictures
-        self.show_view(self._main if pictures else self._no_pictures)
-        self.position = max(0, min(position, len(pictures) - 1))
+    def _leave_picture(self) -> None:
         self.tool.abort_drag()
         self.tool.editable = False
-        following = self.position + direction
-        if pictures:
-            self.files.highlight(self.position)
-            self.editor.open(pictures[self.position], pictures[following] if 0 <= following < len(pictures) else None)
-        else:
-            self.editor.open(None)
 
-    def _go_to_unlabelled(self) -> None:
-        count = len(self.files.pictures)
-        onward = ((self.position + step) % count for step in range(1, count + 1))
-        self._go_to(next((n for n in onward if self.files.status(n) is Status.UNLABELLED), self.position))
+    def _show_unsure(self, picture: Picture) -> None:
+        self.browser.go_to_picture(picture)
+        self.editor.when_ready(self.commands.draw.trigger)
 
     def _show_picture(self) -> None:
         current = self.editor.current
         self.damage.clear()
         if current and current.problem:
             self.damage.show_problem(f"{current.problem} It is left as it is, so this picture cannot be edited.")
-        self.view.show_image(current.image if current else QImage())
+        elif current and current.annotation and current.annotation.repairs:
+            self.damage.show_note(f"In this picture's label file, {'; '.join(current.annotation.repairs)}.")
+        self.view.show_image(current.image if current else QImage(), prepared=current.prepared if current else None)
         self._name.setText(f" {current.picture.name}" if current else "")
-        self.commands.select(None)
+        self.tool.pointer = None
+        self.commands.select(self._same_target(current) if current else None)
+        if self.centred.isChecked():
+            self._centre()
+
+    def _same_target(self, current: Loaded) -> int | None:
+        """The row of the box that was asked for, or of the one that was selected in the picture before."""
+        xyxy, wanted = np.concatenate([current.boxes.xyxy, current.proposals.xyxy]), self._wanted_box
+        self._wanted_box = None
+        if not len(xyxy):
+            return None
+        if wanted is not None:
+            return int(np.abs(xyxy - wanted).sum(axis=1).argmin())
+        clip, track, centre = self._watched or ("", NO_TRACK, np.divide(current.size, 2))
+        if track != NO_TRACK and clip == self._clip_of(current) and track in current.boxes.tracks:
+            return int((current.boxes.tracks == track).argmax())
+        return int(np.abs(centres(xyxy) - centre).sum(axis=1).argmin()) if self.centred.isChecked() else None
+
+    def _clip_of(self, current: Loaded) -> str:
+        place = self.browser.place_of(current.picture)
+        return place[0].name if place else ""
+
+    def _centre(self) -> None:
+        if self.centred.isChecked() and (current := self.editor.current):
+            if self.tool.chosen is None:
+                self.commands.select(self._same_target(current))
+            if (chosen := self.tool.chosen) is not None and self.view.is_fitted:
+                self.commands.close_up.trigger()
+            elif chosen is not None:
+                self.view.look_at(QPointF(*centres(chosen.xyxy[0])), self.view.zoom)
 
     def _show_labels(self) -> None:
         current, commands, box_tool = self.editor.current, self.commands, self.tool
-        boxes, colours = commands.boxes, self.session.colours([*commands.classes, *commands.boxes.labels])
-        if box_tool.selected is not None and box_tool.selected >= len(boxes):
-            box_tool.selected = None
-        if box_tool.boxes != boxes:
-            box_tool.abort_drag()
-        box_tool.boxes, box_tool.colours, box_tool.editable = boxes, colours, self.editor.editable
-        box_tool.drawing_colour = colours[commands.current_class]
-        self.view.update()
+        boxes, proposals = commands.boxes, commands.proposals
+        colours = self.session.colours([*commands.classes, *boxes.labels, *proposals.labels])
+        box_tool.show_boxes(boxes, proposals, colours)
+        box_tool.editable, box_tool.drawing_colour = self.editor.editable, colours[commands.current_class]
+        selected, chosen = box_tool.selected, box_tool.chosen
+        track = NO_TRACK if selected is None else int(boxes.tracks[selected])
         self.class_list.show_classes(commands.classes, colours, commands.current_class)
-        self.box_list.show_boxes(boxes, colours, box_tool.selected)
+        self.box_list.show_boxes(boxes, proposals, colours, box_tool.row)
         for action in self._box_actions:
-            action.setEnabled(box_tool.selected is not None)
-        commands.difficult.setChecked(box_tool.selected is not None and bool(boxes.difficult[box_tool.selected]))
+            action.setEnabled(selected is not None or (action is commands.delete and chosen is not None))
+        for action in self.tracks.on_track:
+            action.setEnabled(track != NO_TRACK)
+        self._verdicts.setVisible(bool(len(proposals)))
+        commands.difficult.setChecked(selected is not None and bool(boxes.difficult[selected]))
         self._verify.setChecked(bool(current and current.annotation and current.annotation.verified))
-        self._verify.setText("Verified" if self._verify.isChecked() else "Verify")
         self._verify.setEnabled(not (current and current.problem))
-        self._undo.setEnabled(bool(self.editor.history.done))
-        self._redo.setEnabled(bool(self.editor.history.undone))
-        count = len(self.files.pictures)
-        state = f"{self.position + 1:,} / {count:,} · {self.files.status(self.position).value}" if count else ""
-        self._state.setText(state if current else "")
+        self._undo.setEnabled(bool(self.editor.store.history.done))
+        self._redo.setEnabled(bool(self.editor.store.history.undone))
+        self._magnify()
+        self._show_place(current, track, colours[chosen.labels[0]] if chosen else "white")
+
+    def _show_place(self, current: Loaded | None, track: int, colour: str) -> None:
+        chosen, found = self.tool.chosen, current and self.browser.places.get(current.picture.name)
+        self.timeline.show_place(*(found[2:] if found else ([], 0)), track, colour)
+        if not current:
+            self._state.clear()
+            self.close_up.play(None, None)
+            return
+        if self.editor.editable or current.problem:
+            self.files.set_marks({current.picture.name: current.mark})
+        count = "…" if self.browser.is_listing else f"{len(self.files.pictures):,}"
+        self._state.setText(f"{self.browser.position + 1:,} / {count} · {current.mark.status.value}")
+        fractions = chosen.xyxy[0] / np.tile(current.size, 2) if chosen and self.isVisible() else None
+        self.close_up.play(found[:2] if found else None, fractions)
+        if chosen:
+            self._watched = self._clip_of(current), track, centres(chosen.xyxy[0])
+
+    def _magnify(self) -> None:
+        current, chosen = self.editor.current, self.tool.chosen
+        box = (chosen.xyxy[0], self.tool.colours[chosen.labels[0]]) if chosen else None
+        point = self.tool.pointer if self.tool.drawing or not chosen else None
+        self.close_up.magnify(current.bgr if current and current.prepared else None, point, box)
 
     def _show_context_menu(self, position: QPoint) -> None:
         self.tool.pick(position.toPointF())
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addActions([self.commands.draw, *self._box_actions, self.commands.close_up])
+        if self.tool.selected_proposal is None:
+            menu.addActions([self.commands.draw, self.tracks.follow, *self._box_actions, *self.tracks.on_track])
+        else:
+            menu.addActions(self.proposals.verdicts)
+        menu.addAction(self.commands.close_up)
         menu.popup(self.view.mapToGlobal(position))
 
     def _hide_boxes(self, hidden: bool) -> None:
@@ -221,28 +268,30 @@ class AnnotatePage(Page):
         self.commands.select(None)
 
     def _take_previous(self) -> None:
-        def take(previous: Annotation | None) -> None:
-            if previous:
-                self.commands.take_boxes(previous.boxes)
-
-        if self.position > 0:
-            self.editor.ask_labels(self.files.pictures[self.position - 1], take)
+        if self.browser.position > 0:
+            previous = self.files.pictures[self.browser.position - 1]
+            same_clip = (
+                self.editor.current
+                and self.browser.places.get(previous.name, [None])[0]
+                is (self.browser.places.get(self.editor.current.picture.name, [0])[0])
+            )
+            self.editor.ask(lambda read: read(previous).boxes, partial(self.commands.take_boxes, bool(same_clip)))
 
     def _trash(self) -> None:
         def trashed() -> None:
-            self.files.set_pictures([each for each in self.files.pictures if each is not picture], known=True)
-            self._go_to(self.position)
-            self.banner.show_note(f"{picture.name} and its labels are in the trash.")
+            if not picture.path.exists():
+                self.message.setText(f"{picture.name} and its labels are in the trash.")
+            self.session.pictures_changed.emit()
 
-        if self.files.pictures:
-            picture = self.files.pictures[self.position]
-            self.editor.trash(picture, trashed)
+        if self.editor.current:
+            picture = self.editor.current.picture
+            self.editor.store.trash([picture], trashed)
 
     def _ask_label_folder(self) -> None:
         project = self.session.project
-        if not project or not self.may_leave_project():
+        if not project or self.editor.store.flush():
             return
         if chosen := QFileDialog.getExistingDirectory(self, "Choose the label folder", str(project.root)):
-            self.editor.reset()
+            self.editor.store.open(project)
             self.editor.worker.call(partial(project.use_label_folder, Path(chosen)))
-            self._list_pictures()
+            self.browser.reset()

@@ -8,28 +8,32 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from app import theme
-from app.canvas.box_tool import size_text
-from uavdetect.boxes import Boxes
+from app.canvas.box_tool import size_text, title
+from uavdetect.boxes import NO_TRACK, Boxes
 
 CLASS_KEYS = "1234567890"
 
 
 @cache
-def _swatch(colour: str) -> QIcon:
-    return theme.icon("square-rounded", colour)
+def swatch(colour: str) -> QIcon:
+    return QIcon(theme.icon("square-rounded", colour).pixmap(32, 32))  # or it would be drawn from its font each time
 
 
 class _SwatchList(QListWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys belong to the picture
+        self._rows: list[tuple[str, str]] = []
+        self.setMinimumHeight(2 * self.fontMetrics().height())
         self.setUniformItemSizes(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
     def _fill(self, rows: list[tuple[str, str]], current: int | None) -> None:
-        self.clear()
-        for text, colour in rows:
-            self.addItem(QListWidgetItem(_swatch(colour), text))
+        if rows != self._rows:
+            self._rows = rows
+            self.clear()
+            for text, colour in rows:
+                self.addItem(QListWidgetItem(swatch(colour), text))
         self.setCurrentRow(-1 if current is None else current)
 
 
@@ -42,9 +46,15 @@ class ClassList(_SwatchList):
 
 
 class BoxList(_SwatchList):
-    def show_boxes(self, boxes: Boxes, colours: Mapping[str, str], current: int | None) -> None:
-        rows = [
-            (f"{name}   {size_text(xyxy)}{'   difficult' if difficult else ''}", colours[name])
-            for name, xyxy, difficult in zip(boxes.labels, boxes.xyxy, boxes.difficult, strict=True)
-        ]
+    def show_boxes(self, boxes: Boxes, proposals: Boxes, colours: Mapping[str, str], current: int | None) -> None:
+        rows = [(_described(boxes, row), colours[name]) for row, name in enumerate(boxes.labels)]
+        for name, score in zip(proposals.labels, proposals.scores, strict=True):
+            rows.append((f"{name}?   proposed, {score:.2f}", colours[name]))
         self._fill(rows, current)
+
+
+def _described(boxes: Boxes, row: int) -> str:
+    keyframe = "" if boxes.tracks[row] == NO_TRACK else "keyframe"
+    made = {"person": keyframe, "follower": "followed", "model": "accepted"}[boxes.makers[row]]
+    parts = title(boxes, row), size_text(boxes.xyxy[row]), made, "difficult" * bool(boxes.difficult[row])
+    return "   ".join(filter(None, parts))

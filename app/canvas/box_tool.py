@@ -7,9 +7,9 @@ import numpy as np
 from PySide6.QtCore import QLineF, QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from app.canvas.overlay import HALO, INK, MAX_CAPTIONS, at_least, paint_box, paint_caption
+from app.canvas.overlay import HALO, INK, MAX_CAPTIONS, at_least, paint_box, paint_caption, paint_proposal
 from app.canvas.view import FrameView
-from uavdetect.boxes import Boxes, Size, areas, clip, ordered, shifted_within, sides
+from uavdetect.boxes import NO_TRACK, Boxes, Size, areas, clip, ordered, shifted_within, sides
 
 # Screen pixels. A box smaller than GRIP_SIDE is gripped as if it were that large, with its handles outside it.
 GRIP_SIDE, HANDLE_SIDE, HANDLE_REACH, DRAG_START = 26.0, 7.0, 6.0, 2.0
@@ -31,18 +31,41 @@ class BoxTool(QObject):
     drawn = Signal(object)  # xyxy
     reshaped = Signal(int, object)  # row, xyxy
     picked = Signal(int)  # row, or -1
+    clicked = Signal(object)  # in drawing mode, without a drag: a point of the picture
+    pointed = Signal()
 
     def __init__(self, view: FrameView) -> None:
         super().__init__(view)
         self.view = view
         view.layer = self
-        self.boxes = Boxes.of()
+        self.boxes = self.proposals = Boxes.of()
         self.colours: Mapping[str, str] = {}
-        self.selected: int | None = None
+        self.row: int | None = None  # what is selected; the proposals count on after the boxes
         self.drawing_colour = "white"
         self.drawing = self.hidden = self.editable = False
         self._drag: _Drag | None = None
-        self._pointer: QPointF | None = None
+        self.pointer: np.ndarray | None = None  # in the picture
+
+    @property
+    def selected(self) -> int | None:
+        return self.row if self.row is not None and self.row < len(self.boxes) else None
+
+    @property
+    def selected_proposal(self) -> int | None:
+        return self.row - len(self.boxes) if self.row is not None and self.row >= len(self.boxes) else None
+
+    @property
+    def chosen(self) -> Boxes | None:
+        """The selected box or proposal."""
+        return None if self.row is None else Boxes.join([self.boxes, self.proposals])[[self.row]]
+
+    def show_boxes(self, boxes: Boxes, proposals: Boxes, colours: Mapping[str, str]) -> None:
+        if boxes != self.boxes and self._drag and self._drag.row is not None:
+            self._drag = None
+        if self.row is not None and self.row >= len(boxes) + len(proposals):
+            self.row = None
+        self.boxes, self.proposals, self.colours = boxes, proposals, colours
+        self.view.update()
 
     def set_drawing(self, drawing: bool) -> None:
         self.drawing = drawing
@@ -66,13 +89,13 @@ class BoxTool(QObject):
             self._drag = _Drag(None, (1, 1), point, clip(np.tile(point.round(), 2), self._size))
             return True
         hit = self.pick(position)
-        self._drag = hit and _Drag(*hit, point, self.boxes.xyxy[hit[0]])
+        self._drag = _Drag(*hit, point, self.boxes.xyxy[hit[0]]) if hit and hit[0] < len(self.boxes) else None
         return hit is not None
 
     def move(self, position: QPointF) -> None:
-        self._pointer = position
+        self.pointer = point = self._in_picture(position)
+        self.pointed.emit()
         if drag := self._drag:
-            point = self._in_picture(position)
             drag.moved |= bool(np.abs(point - drag.start).max() * self.view.zoom >= DRAG_START)
             if drag.moved:
                 drag.xyxy = self._dragged(drag, point)
@@ -92,10 +115,17 @@ class BoxTool(QObject):
                 self.drawn.emit(drag.xyxy)
             else:
                 self.reshaped.emit(drag.row, drag.xyxy)
+        elif drag.row is None:
+            self.clicked.emit(drag.start)
         self.view.update()
 
     def paint(self, painter: QPainter) -> None:
         drag = self._drag
+        for row in range(0 if self.hidden else len(self.proposals)):
+            name, rect = self.proposals.labels[row], self.view.screen_rect(self.proposals.xyxy[row])
+            outline = paint_proposal(painter, rect, self.colours[name], row == self.selected_proposal)
+            if row < MAX_CAPTIONS:
+                paint_caption(painter, outline, f"{name}? {self.proposals.scores[row]:.2f}", self.colours[name], True)
         for row in range(0 if self.hidden else len(self.boxes)):
             xyxy = drag.xyxy if drag and drag.row == row else self.boxes.xyxy[row]
             name, rect = self.boxes.labels[row], self.view.screen_rect(xyxy)
@@ -103,14 +133,14 @@ class BoxTool(QObject):
             if row == self.selected:
                 self._paint_handles(painter, rect)
                 outline = at_least(rect, GRIP_SIDE).adjusted(0, -HANDLE_SIDE / 2, 0, HANDLE_SIDE / 2)
-                paint_caption(painter, outline, f"{name}  {size_text(xyxy)}", self.colours[name])
+                paint_caption(painter, outline, f"{title(self.boxes, row)}  {size_text(xyxy)}", self.colours[name])
             elif len(self.boxes) <= MAX_CAPTIONS:
-                paint_caption(painter, outline, name, self.colours[name])
+                paint_caption(painter, outline, title(self.boxes, row), self.colours[name])
         if drag and drag.row is None:
             outline = paint_box(painter, self.view.screen_rect(drag.xyxy), self.drawing_colour)
             paint_caption(painter, outline, size_text(drag.xyxy), self.drawing_colour)
-        elif self.drawing and self._pointer is not None:
-            corner = self.view.to_screen(*self._in_picture(self._pointer).round())
+        elif self.drawing and self.pointer is not None:
+            corner = self.view.to_screen(*self.pointer.round())
             for colour, style in ((HALO, Qt.PenStyle.SolidLine), (QColor("white"), Qt.PenStyle.DotLine)):
                 painter.setPen(QPen(colour, 1, style))
                 painter.drawLine(QLineF(corner.x(), 0, corner.x(), self.view.height()))
@@ -139,19 +169,19 @@ class BoxTool(QObject):
 
     def _hit(self, position: QPointF) -> tuple[int, Handle] | None:
         """The selected box's handles come first, then the smallest box under the pointer."""
-        if self.hidden or not len(self.boxes):
+        if self.hidden:
             return None
         if self.selected is not None and (handle := self._handle_at(self.selected, position)):
             return self.selected, handle
-        xyxy, point = self.boxes.xyxy, self._in_picture(position)
+        xyxy, point = np.concatenate([self.boxes.xyxy, self.proposals.xyxy]), self._in_picture(position)
         grip = np.maximum(sides(xyxy), GRIP_SIDE / self.view.zoom) / 2 + HANDLE_REACH / 2 / self.view.zoom
         offsets = np.abs(point - (xyxy[:, :2] + xyxy[:, 2:]) / 2)
         under = np.flatnonzero((offsets <= grip).all(axis=1))
         if not len(under):
             return None
         gripped_area = np.maximum(areas(xyxy), (GRIP_SIDE / self.view.zoom) ** 2)
-        row = int(min(under, key=lambda row: (gripped_area[row], offsets[row].sum(), row != self.selected)))
-        return row, self._handle_at(row, position) or BODY
+        row = int(min(under, key=lambda row: (gripped_area[row], offsets[row].sum(), row != self.row)))
+        return row, (self._handle_at(row, position) if row < len(self.boxes) else None) or BODY
 
     def _handle_at(self, row: int, position: QPointF) -> Handle | None:
         rect = self.view.screen_rect(self.boxes.xyxy[row])
@@ -167,6 +197,10 @@ class BoxTool(QObject):
         for handle in HANDLES:
             point = _handle_point(rect, handle)
             painter.drawRect(at_least(QRectF(point, point), HANDLE_SIDE))
+
+
+def title(boxes: Boxes, row: int) -> str:
+    return boxes.labels[row] if boxes.tracks[row] == NO_TRACK else f"{boxes.labels[row]} #{boxes.tracks[row]}"
 
 
 def size_text(xyxy: np.ndarray) -> str:

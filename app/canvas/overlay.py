@@ -35,7 +35,20 @@ def paint_box(painter: QPainter, rect: QRectF, colour: str, dashed: bool = False
     return outline
 
 
-def paint_caption(painter: QPainter, above: QRectF, text: str, colour: str) -> None:
+def paint_proposal(painter: QPainter, rect: QRectF, colour: str, selected: bool) -> QRectF:
+    """Four corners, which no label is drawn with. Return the outline."""
+    outline = at_least(rect.adjusted(-LINE, -LINE, LINE, LINE), 2 * MIN_OUTLINE)
+    arm = min(outline.width(), outline.height()) * 0.3
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    for pen in (QPen(QColor("white") if selected else HALO, 4), QPen(QColor(colour), 2)):
+        painter.setPen(pen)
+        for x, across in ((outline.left(), arm), (outline.right(), -arm)):
+            for y, down in ((outline.top(), arm), (outline.bottom(), -arm)):
+                painter.drawPolyline([QPointF(x + across, y), QPointF(x, y), QPointF(x, y + down)])
+    return outline
+
+
+def paint_caption(painter: QPainter, above: QRectF, text: str, colour: str, hollow: bool = False) -> None:
     metrics, window = painter.fontMetrics(), QRectF(painter.window())
     if not above.intersects(window):
         return
@@ -43,17 +56,17 @@ def paint_caption(painter: QPainter, above: QRectF, text: str, colour: str) -> N
     top = above.top() - height - 2 if above.top() >= height + 2 else above.bottom() + 2
     tag = QRectF(max(0, min(above.left() - 1, window.right() - width)), top, width, height)
     painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(colour))
+    painter.setBrush(INK if hollow else QColor(colour))
     painter.drawRoundedRect(tag, 3, 3)
-    painter.setPen(INK)
+    painter.setPen(QColor(colour) if hollow else INK)
     painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
 
 
 class DetectionLayer:
     """Shows a model's boxes above a threshold, and optionally the true ones. It takes no mouse input."""
 
-    def __init__(self, view: FrameView, threshold: float) -> None:
-        self.view, self.threshold = view, threshold
+    def __init__(self, view: FrameView, threshold: float, captions: bool = True) -> None:
+        self.view, self.threshold, self._captions = view, threshold, captions
         self.boxes, self.truth = Boxes.of(), Boxes.of()
         self.colours: Mapping[str, str] = {}
         view.layer = self
@@ -69,7 +82,7 @@ class DetectionLayer:
         for row in reversed(range(len(boxes))):  # the best is painted last, on top
             colour = self.colours[boxes.labels[row]]
             outline = paint_box(painter, self.view.screen_rect(boxes.xyxy[row]), colour)
-            if row < MAX_CAPTIONS:
+            if self._captions and row < MAX_CAPTIONS:
                 paint_caption(painter, outline, caption(boxes, row), colour)
 
     def press(self, position: QPointF) -> bool:

@@ -1,14 +1,16 @@
 """The zoomable view of one picture."""
 
 import math
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QPointF, QRect, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QCursor, QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from app import theme
+from uavdetect.pictures import size_of, with_alpha
 
 MIN_ZOOM, MAX_ZOOM = 0.02, 80.0  # screen pixels a picture pixel
 ZOOM_STEP = 1.25
@@ -35,6 +37,27 @@ def to_image(rgb: np.ndarray) -> QImage:
     return view.convertToFormat(QImage.Format.Format_RGB32)
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A picture that is ready to be painted at once."""
+
+    pixels: np.ndarray  # BGRA; `image` looks at this memory
+    image: QImage
+    averaged: QImage  # as the view needs it when the picture fits the window
+
+
+def prepare(bgr: np.ndarray, room: QSize) -> Prepared:
+    """`room` is the view's size in device pixels. Any thread may call this."""
+    pixels = with_alpha(bgr)
+    image = QImage(pixels.data, *size_of(pixels), pixels.strides[0], QImage.Format.Format_RGB32)
+    density = min(room.width() / image.width(), room.height() / image.height())
+    return Prepared(pixels, image, _averaged(image, density) if density < AVERAGING_ZOOM else QImage())
+
+
+def _averaged(image: QImage, density: float) -> QImage:
+    return image.scaled(image.size() * density, mode=Qt.TransformationMode.SmoothTransformation)
+
+
 class FrameView(QWidget):
     """The zoom and the place stay as the picture changes."""
 
@@ -49,6 +72,7 @@ class FrameView(QWidget):
         self._centre = QPointF()  # in the picture
         self._brightness = 0
         self._averaged = QImage()
+        self._prepared: Prepared | None = None  # keeps the image's memory alive
         self._pan_from: QPointF | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -63,11 +87,12 @@ class FrameView(QWidget):
     def is_fitted(self) -> bool:
         return self._zoom is None
 
-    def show_image(self, image: QImage, message: str = "") -> None:
+    def show_image(self, image: QImage, message: str = "", prepared: Prepared | None = None) -> None:
         if self.image.size() != image.size() and not (self.image.isNull() or image.isNull()):
             across, down = image.width() / self.image.width(), image.height() / self.image.height()
             self._centre = QPointF(self._centre.x() * across, self._centre.y() * down)
-        self.image, self.message, self._averaged = image, message, QImage()
+        self.image, self.message, self._prepared = image, message, prepared
+        self._averaged = prepared.averaged if prepared else QImage()
         self._changed()
 
     def to_screen(self, x: float, y: float) -> QPointF:
@@ -177,10 +202,12 @@ class FrameView(QWidget):
         density = self.zoom * self.devicePixelRatioF()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.zoom < CRISP_ZOOM)
         if density < AVERAGING_ZOOM:
-            size = self.image.size() * density
-            if self._averaged.size() != size:
-                self._averaged = self.image.scaled(size, mode=Qt.TransformationMode.SmoothTransformation)
-            painter.drawImage(QRectF(self._origin(), QSizeF(self.image.size()) * self.zoom), self._averaged)
+            if self._averaged.size() != self.image.size() * density:
+                self._averaged = _averaged(self.image, density)
+            # On whole device pixels it is copied, not resampled.
+            ratio = self.devicePixelRatioF()
+            corner = QPointF((self._origin() * ratio).toPoint()) / ratio
+            painter.drawImage(QRectF(corner, QSizeF(self._averaged.size()) / ratio), self._averaged)
         else:
             painter.drawImage(target, self.image, QRectF(source))
         if self._brightness:

@@ -24,6 +24,7 @@ class ClipEntry:
     extracted: int = 0
     start: int = 0
     end: int | None = None
+    labels_file: Path | None = None
 
     def lines(self) -> tuple[str, str, str]:
         if not self.summary:
@@ -31,6 +32,7 @@ class ClipEntry:
         width, height = self.summary.size
         facts = f"{clock(self.summary.duration)} · {width}×{height} · {round(self.summary.rate, 2):g} fps"
         state = f"{counted(self.extracted, 'frame')} extracted" if self.extracted else "Not extracted yet"
+        state = f"Boxes from {self.labels_file.name}" if self.labels_file else state
         return self.path.name, facts, self.problem or state
 
 

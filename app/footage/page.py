@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from pydantic import ValidationError
 from PySide6.QtCore import Qt
@@ -18,9 +19,9 @@ from app.page import VIDEO_FILTER, Page, add_action, add_separator
 from app.session import Session
 from app.widgets import EmptyState, ProgressRow, action_button, column, counted, holding, label, panel, row, tool
 from uavdetect.errors import USER_ERRORS, BadFile, describe, first_complaint
-from uavdetect.progress import Problem, Progress
+from uavdetect.progress import Problem, Progress, Repaired
 from uavdetect.project.clips import Clips
-from uavdetect.project.extract import Extracted, chosen_frames, extract
+from uavdetect.project.extract import Chooser, Extracted, chosen_frames, extract
 from uavdetect.project.folder import Project
 from uavdetect.video.summary import Summary, summarise
 
@@ -33,9 +34,11 @@ class FootagePage(Page):
         self._project: Project | None = None
         self._previewed: ClipEntry | None = None
         self._added = 0
+        self._repairs: list[str] = []
 
         add = add_action(self, "Add videos…", "Ctrl+I", self._ask_videos, "plus")
         self._remove = add_action(self, "Take off the list", "Del", self._remove_chosen, "minus")
+        boxes = add_action(self, "Choose this clip's label file…", "Ctrl+L", self._ask_labels, "file-import-outline")
         self.extract_chosen = add_action(self, "Extract selected", "Ctrl+E", lambda: self._extract(self.clips.chosen))
         self.extract_all = add_action(self, "Extract all", "Ctrl+Shift+E", lambda: self._extract(self.clips.entries))
         add_separator(self)
@@ -53,13 +56,13 @@ class FootagePage(Page):
         self.range.valueChanged.connect(self._range_changed)
         self.range_text, self.plan = label(style="muted"), label(style="muted")
         self.range_text.setMinimumWidth(self.fontMetrics().horizontalAdvance("frames 00000 to 00000"))
-        self.options = ExtractOptions()
+        self.options = ExtractOptions(self)
         self.options.changed.connect(self._refresh)
         self.progress = ProgressRow(lambda: self._job.cancel() if self._job else None)
         self.extract_button = action_button(self.extract_all, primary=True)
         self._start_row = holding(row(self.plan, None, action_button(self.extract_chosen), self.extract_button))
 
-        header = row(label("Clips", "heading"), None, tool(self._remove), tool(add), spacing=2)
+        header = row(label("Clips", "heading"), None, tool(boxes), tool(self._remove), tool(add), spacing=2)
         range_row = row(label("Range"), tool(mark_start), (self.range, 1), tool(mark_end), self.range_text)
         below = panel(range_row, self.options, self._start_row, self.progress)
         self._main = holding(
@@ -168,7 +171,9 @@ class FootagePage(Page):
             times = entry.summary.times
             count = len(chosen_frames(times, self.options.settings(entry.start, entry.end, with_size=False)))
             self.range_text.setText(f"frames {entry.start} to {len(times) - 1 if entry.end is None else entry.end}")
-            self.plan.setText(f"{counted(count, 'picture')} from this clip")
+            self.plan.setText(
+                f"{'Up to ' * bool(self.options.where.currentData())}{counted(count, 'picture')} from this clip"
+            )
         else:
             self.range_text.clear()
             self.plan.clear()
@@ -177,13 +182,21 @@ class FootagePage(Page):
         chosen, _ = QFileDialog.getOpenFileNames(self, "Add videos", "", VIDEO_FILTER)
         self.add_videos([Path(name) for name in chosen])
 
+    def _ask_labels(self) -> None:
+        if entry := self.clips.current:
+            entry.labels_file = self.ask_file("Choose the clip's boxes", "CSV, CVAT or MOT (*.csv *.xml *.txt)")
+            self._refresh()
+
     def _remove_chosen(self) -> None:
         self.clips.remove([entry for entry in self.clips.chosen if not entry.extracted])
 
     def _extract(self, entries: list[ClipEntry]) -> None:
         self.banner.clear()
         try:
-            tasks = [(entry.path, self.options.settings(entry.start, entry.end)) for entry in entries]
+            tasks = [
+                (entry.path, self.options.settings(entry.start, entry.end, True, entry.labels_file))
+                for entry in entries
+            ]
         except ValidationError as error:
             self.banner.show_problem(f"Cannot extract: {first_complaint(error)}.")
             return
@@ -191,16 +204,20 @@ class FootagePage(Page):
             self.session.project_wanted.emit(True)
             self.session.page_wanted.emit("Footage")
         if project := self.session.project:
-            self._added = 0
+            self._added, self._repairs = 0, []
+            where = self.options.where.currentData()
+            work = extract(project, tasks, chooser=where and _chooser(self.options.model.path, where))
             self.progress.begin("Extracting…")
-            self._job = Job(self, extract(project, tasks), self._extracting, self.banner.show_problem, self._extracted)
+            self._job = Job(self, work, self._extracting, self.banner.show_problem, self._extracted)
             self._refresh()
 
-    def _extracting(self, event: Progress | Problem | Extracted) -> None:
+    def _extracting(self, event: Progress | Problem | Repaired | Extracted) -> None:
         if isinstance(event, Progress):
             self.progress.advance(event)
         elif isinstance(event, Problem):
             self.banner.show_problem(event.message)
+        elif isinstance(event, Repaired):
+            self._repairs.append(event.message)
         else:
             self._added += event.added
             for entry in self.clips.entries:
@@ -210,12 +227,18 @@ class FootagePage(Page):
     def _extracted(self) -> None:
         cancelled, self._job = self._job and self._job.cancelled, None
         done = "Cancelled. The pictures so far are kept." if cancelled else f"Added {counted(self._added, 'picture')}."
-        self.banner.show_note(done, ("Annotate", partial(self.session.page_wanted.emit, "Annotate")))
+        self.banner.show_outcome(done, self._repairs, ("Annotate", partial(self.session.page_wanted.emit, "Annotate")))
         if self.session.project:
             self.session.meet_classes(self.session.project.classes)
         self.session.pictures_changed.emit()
         self._read_records()
         self._refresh()
+
+
+def _chooser(model: Path, where: Literal["seen", "unsure"]) -> Chooser:
+    from uavdetect.assist.propose import chooser  # it loads the detector
+
+    return chooser(model, where)
 
 
 def _summaries(entries: list[ClipEntry]) -> Generator[tuple[ClipEntry, Summary | Exception], None, None]:

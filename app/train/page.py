@@ -1,46 +1,58 @@
-"""Start a run, and watch it or any earlier one."""
+"""Queue runs, watch one, and compare them all."""
 
-from collections.abc import Generator
+from collections.abc import Callable
 from functools import partial
 
 from pydantic import ValidationError
-from PySide6.QtWidgets import QComboBox, QInputDialog, QMessageBox, QStackedWidget
+from PySide6.QtWidgets import QComboBox, QInputDialog, QLineEdit, QMessageBox, QStackedWidget, QTabWidget
 
+from app.dialogs import ask_form
 from app.jobs import Job
 from app.page import Page, add_action
 from app.session import Session
+from app.train.all_runs import AllRuns
 from app.train.run_view import RunView
 from app.train.setup import WEIGHTS_FILTER, TrainSetup
-from app.widgets import EmptyState, action_button, column, holding, label, panel, row
-from uavdetect.errors import first_complaint
-from uavdetect.training.events import Event, Note
+from app.widgets import EmptyState, action_button, column, counted, holding, label, panel, row
+from uavdetect.errors import USER_ERRORS, describe, first_complaint
+from uavdetect.training.events import Event
+from uavdetect.training.queue import Queue
 from uavdetect.training.run import Run, RunRecord, Stop
 from uavdetect.training.settings import FROM_SCRATCH, TrainSettings
-from uavdetect.training.watch import launch, watch
 
 
 class TrainPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.run: Run | None = None
+        self.queue: Queue | None = None
         self._job: Job | None = None
-        self._launched = False
         self._stopping: Stop | None = None
+        self._was_live = False
 
         self.start = add_action(self, "Start training", "Ctrl+Return", self._start)
+        self.sweep = add_action(self, "Sweep…", "Ctrl+Shift+W", self._ask_sweep)
         self.finish = add_action(self, "Finish early", "Ctrl+Shift+Return", partial(self._stop, "finish"))
         self.cancel = add_action(self, "Cancel", "Ctrl+.", partial(self._stop, "cancel"))
         self.resume = add_action(self, "Resume", "Ctrl+Shift+R", self._resume)
         self.detect = add_action(self, "Watch it detect", "Ctrl+Shift+T", self._detect)
+        self.sweep.setToolTip("Queue a run for each of several batch sizes and learning rates (Ctrl+Shift+W)")
         self.finish.setToolTip("Validate and save the model as it is now (Ctrl+Shift+Return)")
-        self.cancel.setToolTip("Stop now; the run can be resumed (Ctrl+.)")
+        self.cancel.setToolTip("Stop now, or leave the queue; the run can be resumed (Ctrl+.)")
         self.buttons = {action: action_button(action, action is self.start) for action in self.actions()}
+        add_action(self, "Cancel every run", "Ctrl+Shift+.", self._cancel_all)
 
-        self.setup, self.run_view = TrainSetup(self), RunView(session)
-        self.runs = QComboBox()
+        self.setup, self.run_view, self.all_runs = TrainSetup(self), RunView(session), AllRuns(self)
+        self.runs, self.waiting = QComboBox(), label(style="muted")
         self.runs.setMinimumWidth(230)
         self.runs.activated.connect(lambda: self._watch(self.runs.currentData()))
+        self.all_runs.opened.connect(self._open)
         controls = (self.buttons[action] for action in (self.finish, self.cancel, self.resume, self.detect))
+        self.tabs = QTabWidget()
+        self.tabs.addTab(
+            holding(column(row(self.runs, self.waiting, None, *controls), (self.run_view, 1), margin=2)), "Run"
+        )
+        self.tabs.addTab(self.all_runs, "Queue and past runs")
         self._right = QStackedWidget()
         self._right.addWidget(
             EmptyState(
@@ -50,9 +62,9 @@ class TrainPage(Page):
                 "and keeps some clips aside to measure itself on.",
             )
         )
-        header = row(label("Run", "heading"), self.runs, None, *controls)
-        self._right.addWidget(holding(column(header, (self.run_view, 1))))
-        left = panel(label("New run", "heading"), (self.setup, 1), self.buttons[self.start], width=300)
+        self._right.addWidget(self.tabs)
+        starts = row((self.buttons[self.start], 1), self.buttons[self.sweep])
+        left = panel(label("New run", "heading"), (self.setup, 1), starts, width=300)
         self._main = holding(row(left, (self._right, 1), spacing=12))
         self._no_project = self.no_project_view("Training needs a project with labelled pictures.")
         session.project_opened.connect(self._project_opened)
@@ -60,102 +72,152 @@ class TrainPage(Page):
 
     @property
     def is_training(self) -> bool:
-        return self._job is not None and (self._launched or (self.run is not None and self.run.is_active))
+        """Whether the run on screen trains, or waits for its turn."""
+        return self._job is not None and self._was_live
 
     def may_close(self) -> bool:
-        if not self.is_training or self._stopping:
+        live = self._live_runs()
+        if not live or (self._stopping and len(live) == 1):
             return True
-        box = QMessageBox(QMessageBox.Icon.Question, "A run is training", "Should the run go on?", parent=self)
-        box.setInformativeText("It can train with the window closed. A stopped run can be resumed.")
-        go_on = box.addButton("Let it go on", QMessageBox.ButtonRole.AcceptRole)
-        stop = box.addButton("Stop it", QMessageBox.ButtonRole.DestructiveRole)
+        question = "Should the run go on?" if len(live) == 1 else f"Should the {len(live)} runs in the queue go on?"
+        box = QMessageBox(QMessageBox.Icon.Question, "Training", question, parent=self)
+        box.setInformativeText("Training goes on with the window closed. A stopped run can be resumed.")
+        go_on = box.addButton("Go on", QMessageBox.ButtonRole.AcceptRole)
+        stop = box.addButton("Stop", QMessageBox.ButtonRole.DestructiveRole)
         box.addButton(QMessageBox.StandardButton.Cancel)
         box.exec()
         if box.clickedButton() is stop:
-            self._stop("cancel")
+            self._cancel_all()
         return box.clickedButton() in (go_on, stop)
+
+    def _live_runs(self) -> list[Run]:
+        """In the order that they will train."""
+        if not self.queue:
+            return []
+        queued = self.queue.runs() if self.queue.is_working else []
+        started_elsewhere = [run for run in Run.all_in(self.queue.project.runs_folder) if run.is_active]
+        return list({run.folder: run for run in (*started_elsewhere, *queued)}.values())
 
     def _project_opened(self) -> None:
         project = self.session.project
         self.show_view(self._main if project else self._no_project)
+        self.queue = Queue(project) if project else None
+        self.banner.clear()
         runs = Run.all_in(project.runs_folder) if project else []
         self.runs.clear()
         for run in runs:
             self.runs.addItem(run.folder.name, run)
-        self._watch(runs[0] if runs else None)
+        self._watch(next(iter([*self._live_runs(), *runs]), None))
+
+    def _open(self, run: Run) -> None:
+        self.tabs.setCurrentIndex(0)
+        self._watch(run)
 
     def _watch(self, run: Run | None) -> None:
-        self._follow(run, watch(run) if run else None, launched=False)
-
-    def _launch(self, run: Run, settings: TrainSettings, resume: bool) -> None:
-        assert self.session.project
-        if self.runs.findText(run.folder.name) < 0:
-            self.runs.insertItem(0, run.folder.name, run)
-        self._follow(run, launch(self.session.project, run, settings, resume), launched=True)
-
-    def _follow(self, run: Run | None, events: Generator[list[Event], None, None] | None, launched: bool) -> None:
         if self._job:
             self._job.abandon()
-        self.banner.clear()
-        self.run, self._launched, self._stopping = run, launched, None
+        self.run, self._stopping, self._job = run, None, None
         self.run_view.clear()
-        self._job = Job(self, events, self._heard, self.banner.show_problem, self._ended) if events else None
-        if run:
+        if run and self.queue:
+            self._was_live = self.queue.is_live(run)
+            self._job = Job(self, self.queue.watch(run), self._heard, self.banner.show_problem, self._ended)
+            self._offer(run)
             self.runs.setCurrentText(run.folder.name)
         self._refresh()
 
+    def _offer(self, run: Run) -> None:
+        if self.runs.findText(run.folder.name) < 0:
+            self.runs.insertItem(0, run.folder.name, run)
+
     def _heard(self, events: list[Event]) -> None:
         self.run_view.add(events)
-        if self._stopping and any(isinstance(event, Note) for event in events):
-            self._stop(self._stopping)  # a trainer clears requests from before it started
         if events:
             self._refresh()
 
     def _ended(self) -> None:
         self._job, ended = None, self.run_view.ended
+        assert self.run
         if ended and ended.needs_backbone:
             self.banner.show_problem(
                 "The ImageNet weights for this model could not be downloaded from huggingface.co.",
-                ("Choose a local file…", partial(self._retry, False)),
-                ("Train from scratch", partial(self._retry, True)),
+                ("Choose a local file…", partial(self._retry, self.run, False)),
+                ("Train from scratch", partial(self._retry, self.run, True)),
             )
         elif ended and ended.outcome == "failed":
-            self.banner.show_problem(ended.message)
+            self.banner.show_problem(f"{self.run.folder.name}: {ended.message}")
+        if self._was_live and (live := self._live_runs()):
+            self._watch(live[0])
         self._refresh()
 
     def _refresh(self) -> None:
         training, run, ended = self.is_training, self.run, self.run_view.ended
+        live = [each.folder for each in self.queue.runs()] if self.queue and self.queue.is_working else []
+        is_waiting = training and run is not None and run.folder in live[1:]
         self._right.setCurrentIndex(run is not None)
-        self.start.setEnabled(self.session.project is not None and not training)
-        self.runs.setEnabled(not training)
-        self.finish.setEnabled(training and not self._stopping)
+        self.start.setText("Add to the queue" if live else "Start training")
+        self.waiting.setText(f"{counted(len(live) - 1, 'run')} waiting" if len(live) > 1 else "")
+        if is_waiting:
+            self.run_view.status.setText("Waiting for its turn.")
+        for action in (self.start, self.sweep):
+            action.setEnabled(self.queue is not None)
+        self.finish.setEnabled(training and not self._stopping and not is_waiting)
         self.cancel.setEnabled(training and not self._stopping)
-        self.resume.setEnabled(not training and run is not None and run.record_file.exists())
+        self.resume.setEnabled(
+            not training and run is not None and (run.record_file.exists() or run.request_file.exists())
+        )
         self.resume.setText("Train on…" if ended and ended.outcome == "finished" else "Resume")
         self.detect.setEnabled(run is not None and run.best_file.exists())
         for action, shown in ((self.finish, training), (self.cancel, training), (self.resume, not training)):
             self.buttons[action].setVisible(shown)
 
-    def _start(self) -> None:
-        assert self.session.project
+    def _enqueue(self, add: Callable[[Queue], list[Run]]) -> list[Run]:
+        assert self.queue
+        self.banner.clear()
+        self.session.store.flush()  # the trainer reads the label files
         try:
-            settings = self.setup.settings()
+            runs = add(self.queue)
         except ValidationError as error:
             self.banner.show_problem(f"Cannot start: {first_complaint(error)}.")
-            return
-        self._launch(Run.fresh_in(self.session.project.runs_folder, settings.model or "fine-tuned"), settings, False)
+            return []
+        except USER_ERRORS as error:
+            self.banner.show_problem(describe(error))
+            return []
+        self.queue.start()
+        for run in runs:
+            self._offer(run)
+        if self.is_training and self.run:
+            self.runs.setCurrentText(self.run.folder.name)
+            self._refresh()
+        else:
+            self._watch(runs[0])
+        return runs
 
-    def _retry(self, from_scratch: bool) -> None:
-        assert self.run
+    def _start(self) -> None:
+        self._enqueue(lambda queue: [queue.add(self.setup.settings())])
+
+    def _ask_sweep(self) -> None:
+        batches, rates = QLineEdit(), QLineEdit("1e-4, 3e-4, 1e-3")
+        batches.setPlaceholderText("Such as 8, 16, 32; or empty for the usual one")
+        note = "Each pair is queued as a run, with the other settings and the time from the form."
+        if ask_form(self, "Sweep", {"Batch sizes": batches, "Learning rates": rates}, "Queue them", note):
+            runs = self._enqueue(lambda queue: queue.add_sweep(self.setup.settings(), batches.text(), rates.text()))
+            if runs:
+                self.all_runs.compare(runs)
+                self.tabs.setCurrentIndex(1)
+
+    def _retry(self, run: Run, from_scratch: bool) -> None:
         if backbone := FROM_SCRATCH if from_scratch else self.ask_file("Choose the ImageNet weights", WEIGHTS_FILTER):
-            self._launch(self.run, TrainSettings(backbone=str(backbone)), resume=True)
+            self._enqueue(lambda queue: [queue.add_resumed(run, TrainSettings(backbone=str(backbone)))])
 
     def _resume(self) -> None:
-        assert self.run
+        run, ended = self.run, self.run_view.ended
+        assert run
         budget: dict[str, float] = {}
-        ended = self.run_view.ended
+        if run.request_file.exists():  # the queue was stopped from outside
+            self._enqueue(lambda _: [run])
+            return
         if ended and ended.outcome == "finished":
-            saved = RunRecord.read(self.run.record_file).settings
+            saved = RunRecord.read(run.record_file).settings
             unit, amount = ("epochs", saved.epochs) if saved.epochs else ("minutes", saved.minutes or 1)
             total, accepted = QInputDialog.getInt(
                 self, "Train on", f"Total {unit}", max(1, round(2 * amount)), 1, 100_000
@@ -163,14 +225,19 @@ class TrainPage(Page):
             if not accepted:
                 return
             budget = {unit: total}
-        self._launch(self.run, TrainSettings.model_validate(budget), True)
+        self._enqueue(lambda queue: [queue.add_resumed(run, TrainSettings.model_validate(budget))])
 
     def _stop(self, how: Stop) -> None:
-        assert self.run
-        self.run.request_stop(how)
+        assert self.run and self.queue
+        self.run.request_stop(how) if how == "finish" else self.queue.cancel(self.run)
         self._stopping = how
         self.run_view.status.setText("Validating and saving…" if how == "finish" else "Saving…")
         self._refresh()
+
+    def _cancel_all(self) -> None:
+        for run in reversed(self._live_runs()):
+            assert self.queue
+            self.queue.cancel(run)
 
     def _detect(self) -> None:
         assert self.run

@@ -6,15 +6,14 @@ from app.session import Session
 from app.train.plots import RunPlots
 from app.train.previews import Previews
 from app.widgets import ElidedLabel, clock, column, label, panel, progress_bar, row, set_share
-from uavdetect.training.events import Ended, Event, Started, Step, Validation
+from uavdetect.training.events import Ended, Event, Step
+from uavdetect.training.history import Curves
 
 
 class RunView(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.steps: list[Step] = []
-        self.validations: list[Validation] = []
-        self.ended: Ended | None = None
+        self.curves, self._session = Curves(), session
         self.status, self.time_left, self.bar = ElidedLabel(), label(style="muted"), progress_bar()
         self.plots, self.previews = RunPlots(), Previews(session)
         self._scores = ElidedLabel("muted")
@@ -31,30 +30,27 @@ class RunView(QWidget):
             )
         )
 
-    def clear(self) -> None:
-        self.steps, self.validations, self.ended = [], [], None
-        self.notes.clear()
-        self.starting()
-        self._draw()
+    @property
+    def steps(self) -> list[Step]:
+        return self.curves.steps
 
-    def starting(self) -> None:
-        self.ended = None
+    @property
+    def ended(self) -> Ended | None:
+        return self.curves.ended
+
+    def clear(self) -> None:
+        self.curves = Curves()
+        self.notes.clear()
         self.status.setText("Starting…")
         self.time_left.clear()
         set_share(self.bar, None)
+        self._draw()
 
     def add(self, events: list[Event]) -> None:
         for event in events:
-            self.ended = event if isinstance(event, Ended) else None
-            if isinstance(event, Step):
-                self.steps.append(event)
-                continue
-            self.notes.appendPlainText(str(event))
-            if isinstance(event, Validation):
-                self.validations.append(event)
-            elif isinstance(event, Started):  # what came after the checkpoint was lost
-                self.steps = [step for step in self.steps if step.step <= event.step]
-                self.validations = [each for each in self.validations if each.step <= event.step]
+            self.curves.add(event)
+            if not isinstance(event, Step):
+                self.notes.appendPlainText(str(event))
         if not events:
             return
         last = events[-1]
@@ -68,8 +64,7 @@ class RunView(QWidget):
         self._draw()
 
     def _draw(self) -> None:
-        self.plots.draw(self.steps, self.validations)
-        latest = self.validations[-1] if self.validations else None
+        latest = self.curves.validations[-1] if self.curves.validations else None
+        self.plots.draw(self.curves, self._session.colours(latest.ap50 if latest else ()))
         self.previews.show_previews(latest.previews if latest else [])
-        by_class = ", ".join(f"{name} {score:.2f}" for name, score in latest.ap50.items()) if latest else ""
-        self._scores.setText(f"Dashed boxes are labels.  AP50: {by_class}" if latest else "After the first validation")
+        self._scores.setText("Dashed boxes are labels" if latest else "After the first validation")

@@ -9,10 +9,17 @@ from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QScrollArea, QToolButto
 from app.forms import Fields
 from app.page import MODEL_FILTER, Page
 from app.widgets import ElidedLabel, column, holding, label, row
+from uavdetect.models.info import STARTER
 from uavdetect.models.table import DEFAULT_MODEL, MODELS
+from uavdetect.training.recipes import RECIPES
 from uavdetect.training.settings import FROM_SCRATCH, TrainSettings
 
-BASIC = ("model", "start_from", "backbone", "epochs", "minutes")
+RECIPE_TITLES = {
+    "auto": "Fit the data, machine and time",
+    "lightweight-yolov4": "Lightweight YOLOv4 paper",
+    "pruned-yolov3-spp3": "Pruned YOLOv3-SPP3 paper",
+}
+BASIC = ("recipe", "gpus", "model", "start_from", "backbone", "epochs", "minutes")
 IMAGENET, BACKBONE_FILE, EARLIER_MODEL, SCRATCH = (
     "ImageNet backbone",
     "Backbone from a file…",
@@ -30,6 +37,11 @@ class TrainSetup(QScrollArea):
         self._page = page
         self._file: Path | None = None
         self.model, self.start, self.unit = QComboBox(), QComboBox(), QComboBox()
+        self.recipe, self.gpus = QComboBox(), Fields(TrainSettings, ["gpus"], none_text="One, if there is any")
+        for name, title in RECIPE_TITLES.items():
+            self.recipe.addItem(title, name)
+        self.recipe.currentIndexChanged.connect(self._recipe_changed)
+        self.model.setMaxVisibleItems(len(MODELS))
         self.model.addItems(list(MODELS))
         self.model.setCurrentText(DEFAULT_MODEL)
         self.model.currentTextChanged.connect(self._model_changed)
@@ -57,7 +69,21 @@ class TrainSetup(QScrollArea):
         model = column(label("Model"), self.model, self._summary, spacing=4)
         start = column(label("Start from"), self.start, self._file_name, spacing=4)
         budget = column(label("Train for"), row((self.amount, 1), (self.unit, 1)), spacing=4)
-        self.setWidget(holding(column(model, start, budget, self.fold, folded, None, spacing=12)))
+        self.setWidget(
+            holding(
+                column(
+                    model,
+                    start,
+                    column(label("Recipe"), self.recipe, spacing=4),
+                    budget,
+                    self.gpus.form(),
+                    self.fold,
+                    folded,
+                    None,
+                    spacing=12,
+                )
+            )
+        )
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._model_changed()
@@ -81,9 +107,10 @@ class TrainSetup(QScrollArea):
 
     def settings(self) -> TrainSettings:
         choice = self.start.currentText()
-        values = self.advanced.values() | self.budget()
+        values = self.advanced.values() | self.gpus.values() | self.budget() | {"recipe": self.recipe.currentData()}
         if choice in (STARTER_MODEL, EARLIER_MODEL):
-            return TrainSettings(**values, start_from=self._file)
+            by_recipe = choice == STARTER_MODEL and values["recipe"] != "auto"  # which would name its own model
+            return TrainSettings(**values, start_from=STARTER if by_recipe else self._file)
         backbone = {SCRATCH: FROM_SCRATCH, BACKBONE_FILE: str(self._file)}.get(choice)
         return TrainSettings(**values, model=self.model.currentText(), backbone=backbone)
 
@@ -92,12 +119,24 @@ class TrainSetup(QScrollArea):
         self.start.clear()
         if self.model.currentText() == DEFAULT_MODEL:
             self.start.addItem(STARTER_MODEL)
-        self.start.addItems([IMAGENET, BACKBONE_FILE, EARLIER_MODEL, SCRATCH])
+        if MODELS[self.model.currentText()].backbone.pretrained:
+            self.start.addItems([IMAGENET, BACKBONE_FILE])
+        self.start.addItems([SCRATCH, EARLIER_MODEL])
         self.choose_start(self.start.itemText(0))
+        self._reset_amount()
+
+    def _recipe_changed(self) -> None:
+        recipe = RECIPES[self.recipe.currentData()]
+        self.model.setCurrentText(recipe.get("model", self.model.currentText()))
+        self.unit.setCurrentText("epochs" if recipe else "minutes")
         self._reset_amount()
 
     def _reset_amount(self) -> None:
         by_epochs = self.unit.currentText() == "epochs"
         self.amount.setDecimals(0 if by_epochs else 1)
         self.amount.setRange(1 if by_epochs else 0.1, 100_000)
-        self.amount.setValue(DEFAULT_EPOCHS if by_epochs else MODELS[self.model.currentText()].family.defaults.minutes)
+        self.amount.setValue(
+            RECIPES[self.recipe.currentData()].get("epochs", DEFAULT_EPOCHS)
+            if by_epochs
+            else MODELS[self.model.currentText()].family.defaults.minutes
+        )

@@ -119,7 +119,7 @@ def _whole(boxes: Boxes) -> Boxes:
 
 
 def _linked(boxes: Boxes, previous: Boxes, new_track: partial[int]) -> Boxes:
-    """Give each box the track of the nearest one in the picture before. Loose pictures may be unrelated, so that is all."""
+    """Give each box the track of the nearest in the picture before. They may be unrelated, so nothing is smoothed."""
     distances = np.linalg.norm(centres(boxes.xyxy)[:, None] - centres(previous.xyxy), axis=2)
     tracks = []
     for row, reach in zip(distances, LINK_REACH * sides(boxes.xyxy).max(axis=1, initial=0), strict=True):

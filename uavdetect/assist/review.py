@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from uavdetect.assist.crops import corner_of, crop_side, look_of, square
+from uavdetect.assist.crops import corner_of, crop_side, look_of, oddness, square
 from uavdetect.boxes import centres
 from uavdetect.errors import USER_ERRORS, describe
 from uavdetect.pictures import read_picture, resized
@@ -22,6 +22,7 @@ from uavdetect.threads import core_count, map_ahead
 
 CROP_SIDE = 96  # a larger one is shrunk
 REPORT_EVERY = 200
+ODD = 2.2  # times the usual distance between crops
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,18 @@ class Item:
     label: str
     track: int
 
+    @property
+    def place(self) -> tuple:
+        return self.picture.file, self.xyxy
+
+
+@dataclass(frozen=True)
+class Listed:
+    """By picture file."""
+
+    items: dict[str, list[Item]]
+    frames: dict[str, tuple[str, int]]  # each picture's clip and frame number
+
 
 @dataclass(frozen=True)
 class Crop:
@@ -42,18 +55,20 @@ class Crop:
     look: np.ndarray
 
 
-def all_items(project: Project) -> Generator[Progress | Problem | list[Item], None, None]:
+def all_items(project: Project) -> Generator[Progress | Problem | Listed, None, None]:
     pictures = list_pictures(project)
-    items, done = [], 0
+    found, done = Listed({}, {}), 0
     for sequence in sequences(Clips(project), pictures):
         for frame, picture in sequence.pictures.items():
             if (done := done + 1) % REPORT_EVERY == 0:
                 yield Progress("Reading the labels", done, len(pictures))
+            found.frames[picture.file], found.items[picture.file] = (sequence.name, frame), []
             try:
-                items += items_in(picture, sequence.name, frame, read_labelling(picture)) if picture.labelled else []
+                if picture.labelled:
+                    found.items[picture.file] = items_in(picture, sequence.name, frame, read_labelling(picture))
             except USER_ERRORS as error:
                 yield Problem(describe(error))
-    yield items
+    yield found
 
 
 def items_in(picture: Picture, clip: str, frame: int, labelling: Labelling) -> list[Item]:
@@ -80,6 +95,18 @@ def crop_of(pixels: np.ndarray, item: Item) -> Crop:
     side = crop_side(xyxy)
     crop = resized(square(pixels, centres(xyxy), side), (min(side, CROP_SIDE),) * 2)
     return Crop(item, crop, (xyxy - np.tile(corner_of(centres(xyxy), side), 2)) / side, look_of(crop))
+
+
+def oddness_of(crops: list[Crop]) -> np.ndarray:
+    return oddness(np.array([crop.look for crop in crops]))
+
+
+def rename_class(pictures: Iterable[Picture], old: str, new: str, read: Reader) -> Iterator[Edit]:
+    def change(_: Picture, now: Labelling) -> Labelling:
+        rows = now.boxes.labels == old
+        return now.with_boxes(now.boxes.changed(rows, labels=new)) if rows.any() else now
+
+    return edits_of(pictures, read, change)
 
 
 def relabel(items: Iterable[Item], label: str, read: Reader) -> Iterator[Edit]:

@@ -47,12 +47,20 @@ class Tracks:
         found = ((number, each.boxes[each.boxes.tracks == track]) for number, each in self._labellings.items())
         return {number: boxes for number, boxes in found if len(boxes)}
 
+    def spans(self) -> dict[int, tuple[str, int, int]]:
+        """Each track's class, first frame and last frame."""
+        spans: dict[int, tuple[str, int, int]] = {}
+        for number, labelling in self._labellings.items():
+            for track, label in zip(labelling.boxes.tracks.tolist(), labelling.boxes.labels, strict=True):
+                spans[track] = label, spans[track][1] if track in spans else number, number
+        return {track: span for track, span in sorted(spans.items()) if track != NO_TRACK}
+
     def keyframes(self, track: int) -> dict[int, np.ndarray]:
-        """As fractions of a picture. A followed box in a verified picture has been vouched for, and counts too."""
+        """As fractions of a picture. An accepted proposal, and any box in a verified picture, counts too."""
         return {
             number: boxes.xyxy[0] / np.tile(self._size(number), 2)
             for number, boxes in self.boxes_of(track).items()
-            if boxes.makers[0] == "person" or self._labellings[number].is_closed
+            if boxes.makers[0] != "follower" or self._labellings[number].is_closed
         }
 
     def carry(self, carried: Carried) -> Iterator[Edit]:
@@ -61,7 +69,7 @@ class Tracks:
         def change(number: int, labelling: Labelling) -> Labelling:
             boxes, track = labelling.boxes, carried.track
             own = boxes.tracks == track
-            if labelling.is_closed or (own & (boxes.makers == "person")).any() or track in labelling.dismissed.tracks:
+            if labelling.is_closed or (own & (boxes.makers != "follower")).any() or track in labelling.dismissed.tracks:
                 return labelling
             others = labelling.keeping(~own)
             if number not in carried.boxes:
@@ -120,15 +128,10 @@ class Tracks:
     def delete(self, track: int) -> Iterator[Edit]:
         return self._edits(lambda _, labelling: labelling.keeping(labelling.boxes.tracks != track))
 
-    def accept(self, proposed: int, label: str | None = None) -> Iterator[Edit]:
+    def accept(self, proposed: int) -> Iterator[Edit]:
         """Make labels of the open proposals of one of the model's tracks. Its ids are apart from those of labels."""
         track = self.new_id()
-
-        def change(number: int, labelling: Labelling) -> Labelling:
-            found = self._open(number, proposed)
-            return accepted(labelling, found.changed(slice(None), labels=label or found.labels), track)
-
-        return self._edits(change)
+        return self._edits(lambda number, labelling: accepted(labelling, self._open(number, proposed), track))
 
     def reject(self, proposed: int) -> Iterator[Edit]:
         return self._edits(lambda number, labelling: rejected(labelling, self._open(number, proposed)))

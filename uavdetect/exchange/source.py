@@ -94,7 +94,9 @@ class Source:
                     yield Problem(describe(error))
                     continue
                 clip = PurePosixPath(sequence.name).as_posix().strip("./").replace("/", "_") or self.folder.name
-                yield Sheet(name, annotation, origin, picture.path, clip, frame, sequence.clip and sequence.clip.size)
+                yield Sheet(
+                    name, annotation, origin, picture.path, clip, frame, sequence.clip.size if sequence.clip else None
+                )
 
     def _collections(self, files: list[Path], chosen: bool = False, voc_only: bool = False) -> Iterator[Read]:
         given: set[str] = set()

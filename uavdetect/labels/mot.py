@@ -44,7 +44,7 @@ def read_mot(path: Path) -> tuple[list[Sheet], list[str]]:
     if len(kinds) > 1 and not names:
         raise BadFile(path, f"has several classes but no {NAMES_FILE} beside it, with one name a line")
     first = 0 if any(row[3] == 0 for found in rows.values() for row in found) else 1
-    sheets = []
+    sheets: list[Sheet] = []
     for frame, found in sorted(rows.items()):
         corners, labels, scores, tracks, difficult = zip(*found, strict=True)
         boxes = Boxes.of(corners, labels, scores, [parse_track(track, first) for track in tracks], difficult)

@@ -60,7 +60,7 @@ class Sheet:
 
     @property
     def size(self) -> Size | None:
-        return self.annotation and self.annotation.stated_size
+        return self.annotation.stated_size if self.annotation else None
 
     @property
     def boxes(self) -> Boxes:

@@ -12,6 +12,8 @@ from uavdetect.labels.yolo import NAME_FILES, label_names_of, names_file_of
 from uavdetect.project.folder import FRAMES_FOLDER, Project
 from uavdetect.project.notes import NOTES_FOLDER, PROPOSALS_FOLDER
 
+ALL_ZEROS = str.maketrans("123456789", "0" * 9)
+
 
 class Picture(NamedTuple):
     """Paths are kept as text, since making 100,000 `Path` objects would double the time to open a folder."""
@@ -52,13 +54,38 @@ class Picture(NamedTuple):
 
 def list_pictures(project: Project) -> list[Picture]:
     """Return every picture, sorted naturally."""
+    return _pictures(project, list(walk_files(project.picture_folder.as_posix())), _label_folder_files(project))
+
+
+def first_picture(project: Project) -> Picture | None:
+    """The first that `list_pictures` gives, several times sooner: only it and its namesakes are looked into."""
+    files = list(walk_files(project.picture_folder.as_posix()))
+    names = [name for name in files if name.lower().endswith(PICTURE_ENDINGS)]
+    if not names:
+        return None
+    # Among names of one shape and length, such as a clip's frames, plain order is natural order.
+    shapes: dict[str, str] = {}
+    for name, shape in zip(names, "\0".join(names).translate(ALL_ZEROS).split("\0"), strict=True):
+        if name < shapes.setdefault(shape, name):
+            shapes[shape] = name
+    start = min(shapes.values(), key=natural_key).rpartition("/")[2].partition(".")[0].casefold()
+    own, labels = (
+        [name for name in each if start in name.casefold()] for each in (files, _label_folder_files(project))
+    )
+    return _pictures(project, own, labels)[0]
+
+
+def _label_folder_files(project: Project) -> list[str]:
+    return list(walk_files(project.new_label_folder.as_posix()))
+
+
+def _pictures(project: Project, files: list[str], label_files: list[str]) -> list[Picture]:
     root, top = project.root.as_posix(), project.picture_folder.as_posix()
     labels = project.label_folder.as_posix() if project.label_folder else None
     extracted = project.new_label_folder.as_posix()
-    files = list(walk_files(top))
     names = sorted((name for name in files if name.lower().endswith(PICTURE_ENDINGS)), key=natural_key)
     others = [f"{top}/{name}" for name in files if name[-4:].lower() in (".xml", ".txt")]
-    others += [f"{extracted}/{name}" for name in walk_files(extracted)]
+    others += [f"{extracted}/{name}" for name in label_files]
     # Keyed with a lower-case ending, so that `a.XML` is found.
     existing = {f"{file[:-4]}.xml": file for file in others if file[-4:].lower() == ".xml"}
     texts = _yolo_files(project, others)

@@ -1,6 +1,6 @@
 """VOC's `ImageSets/Main/<split>.txt`: one picture key a line."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -17,13 +17,21 @@ def read_splits(project: Project) -> dict[str, Split]:
 
 
 def assign_split(project: Project, keys: Iterable[str], split: Split) -> None:
-    """List the pictures in one split, and take them out of the others."""
-    moved = dict.fromkeys(keys)
-    for name in (split, *(other for other in SPLITS if other != split)):
-        before = _read(project, name)
-        after = list(dict.fromkeys([*before, *moved])) if name == split else [k for k in before if k not in moved]
-        if after != before:
-            write_atomically(_path(project, name), "".join(f"{key}\n" for key in after).encode())
+    assign_splits(project, dict.fromkeys(keys, split))
+
+
+def assign_splits(project: Project, moved: Mapping[str, Split | None]) -> None:
+    """List each picture in its split, or in none, and take it out of the others."""
+    # Pictures are added first, so that a crash leaves a test picture listed twice and not unlisted.
+    for leaving in (False, True):
+        for name in SPLITS:
+            before = _read(project, name)
+            if leaving:
+                after = [key for key in before if moved.get(key, name) == name]
+            else:
+                after = list(dict.fromkeys([*before, *(key for key, split in moved.items() if split == name)]))
+            if after != before:
+                write_atomically(_path(project, name), "".join(f"{key}\n" for key in after).encode())
 
 
 def _path(project: Project, split: Split) -> Path:

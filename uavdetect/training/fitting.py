@@ -22,7 +22,8 @@ CROP_ROOM = 1.5  # a crop is at least this many times as long as most targets
 WANTED_STEPS = 1500  # crops shrink until a run has time for about this many
 MEMORY_SHARE = 0.4  # for what the backward pass keeps; the rest is for weights, pictures and the user's other work
 MIN_PART = 2  # BN needs two pictures
-VALIDATION_SHARE = 0.025  # of a timed run, for one validation
+SLOW_PICTURE = 2.0  # seconds
+VALIDATION_SHARE = 0.035  # of a timed run, for one validation
 MIN_VAL_PICTURES, CPU_VAL_PICTURES, MAX_VAL_PICTURES = 8, 200, 2000
 
 
@@ -38,7 +39,9 @@ def fit(settings: TrainSettings, learner: Learner, train: list[Sample], val: lis
     # The largest picture goes first, so that a lack of memory shows now and not at the first validation.
     largest = [max(val, key=lambda sample: math.prod(sample.size))]
     try:
-        seconds_a_picture = min(_validation_seconds(learner, largest) for _ in range(_rounds(learner)))
+        seconds_a_picture = _validation_seconds(learner, largest)
+        if seconds_a_picture < SLOW_PICTURE or learner.fabric.device.type != "cpu":  # a first call is mostly start-up
+            seconds_a_picture = _validation_seconds(learner, largest)
     except torch.OutOfMemoryError:
         raise Refusal(
             f"The GPU has too little memory for {largest[0].picture.name}; set a smaller input size."
@@ -74,11 +77,6 @@ def _with_defaults(settings: TrainSettings, learner: Learner) -> TrainSettings:
     }
     of_model = info.model_dump(include={"input_size", "full_resolution", "activation"}) | {"model": info.architecture}
     return settings.model_copy(update={n: v for n, v in values.items() if getattr(settings, n) is None} | of_model)
-
-
-def _rounds(learner: Learner) -> int:
-    """A GPU's first call mostly times its start-up."""
-    return 1 if learner.fabric.device.type == "cpu" else 2
 
 
 def _validation_seconds(learner: Learner, samples: list[Sample]) -> float:

@@ -1,5 +1,6 @@
 """Running `uavdetect train` as a child process, and following a run through its folder."""
 
+import os
 import subprocess
 import time
 from collections.abc import Callable, Generator
@@ -48,8 +49,8 @@ def train_in_child(
         run.events_file.unlink(missing_ok=True)
     offset = run.read_events()[1]
     with run.log_file.open("ab") as log:
-        options = {"stdout": log, "stderr": log, "start_new_session": True}
-        child = start_module(module, [*arguments, *["--resume"] * resume], threads, **options)
+        options = {"stdout": log, "stderr": log, "start_new_session": True, "env": os.environ | threads}
+        child = start_module(module, [*arguments, *["--resume"] * resume], **options)
     try:
         for events in watch(run, lambda: child.poll() is None, offset):
             if events == [KILLED]:

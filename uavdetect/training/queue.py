@@ -14,6 +14,7 @@ from uavdetect.processes import start_module
 from uavdetect.project.folder import Project
 from uavdetect.training.events import CANCELLED, Event
 from uavdetect.training.processes import train_in_child, watch
+from uavdetect.training.recipes import with_recipe
 from uavdetect.training.run import Run, RunRecord
 from uavdetect.training.settings import TrainSettings
 
@@ -41,12 +42,13 @@ class Queue:
         return [run for _, run in sorted(waiting, key=lambda pair: pair[0])]
 
     def add(self, settings: TrainSettings, name: str | None = None) -> Run:
-        run = Run.fresh_in(self.project.runs_folder, name or settings.model or "fine-tuned")
+        run = Run.fresh_in(self.project.runs_folder, name or with_recipe(settings).model or "fine-tuned")
         self._enter(run, settings, resume=False)
         return run
 
-    def add_resumed(self, run: Run, changes: TrainSettings) -> None:
+    def add_resumed(self, run: Run, changes: TrainSettings) -> Run:
         self._enter(run, changes, resume=True)
+        return run
 
     def add_sweep(self, settings: TrainSettings, batches: str, rates: str) -> list[Run]:
         """A run for each pair, from lists such as "8, 16" and "1e-4 1e-3". All are checked before any is added."""
@@ -64,10 +66,10 @@ class Queue:
         """Stop a run, or take it out of the queue. Either way it can be resumed."""
         waiting = [each.folder for each in self.runs()[self.is_working :]]
         if run.folder in waiting and not run.is_active and (request := _request(run)):
-            run.request_file.unlink(missing_ok=True)
             if not run.record_file.exists():
-                RunRecord(settings=request.settings).write(run.record_file)
+                RunRecord(settings=with_recipe(request.settings)).write(run.record_file)
             run.log(CANCELLED)
+            run.request_file.unlink(missing_ok=True)
         else:
             run.request_stop("cancel")
 

@@ -1,0 +1,113 @@
+"""The wall of crops."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from app import theme
+from app.canvas.overlay import paint_box, paint_caption
+from app.canvas.view import to_image
+from app.widgets import plain_tip
+from uavdetect.assist.review import Crop, Item
+from uavdetect.boxes import NO_TRACK
+
+Index = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
+GAP = 3
+MAX_KEPT = 6000  # crops
+
+
+class _Items(QAbstractListModel):
+    def __init__(self, wall: "Wall") -> None:
+        super().__init__(wall)
+        self.items: list[Item] = []
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return len(self.items)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role != Qt.ItemDataRole.ToolTipRole:
+            return None
+        item = self.items[index.row()]
+        return plain_tip(
+            f"{item.label}{'' if item.track == NO_TRACK else f', track {item.track}'}\n{item.picture.name}"
+        )
+
+
+class Wall(QListView):
+    def __init__(self) -> None:
+        super().__init__()
+        self.side = 84
+        self.colours: Mapping[str, str] = {}
+        self.odd: set[tuple] = set()
+        self.crops: dict[tuple, tuple[Crop, QImage]] = {}  # by `Item.place`, which a new class leaves as it is
+        self._model = _Items(self)
+        self.setModel(self._model)
+        self.setItemDelegate(_Tile(self))
+        self.setFlow(QListView.Flow.LeftToRight)
+        self.setWrapping(True)
+        self.setResizeMode(QListView.ResizeMode.Adjust)
+        self.setUniformItemSizes(True)
+        self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
+        self.setSelectionRectVisible(True)
+        self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
+
+    @property
+    def items(self) -> list[Item]:
+        return self._model.items
+
+    @property
+    def chosen(self) -> list[Item]:
+        return [self.items[row] for row in sorted(index.row() for index in self.selectedIndexes())]
+
+    def show_items(self, items: list[Item]) -> None:
+        if items != self.items:
+            self._model.beginResetModel()
+            self._model.items = items
+            self._model.endResetModel()
+        if len(self.crops) > MAX_KEPT:
+            self.crops = {item.place: self.crops[item.place] for item in items if item.place in self.crops}
+        self.viewport().update()
+
+    def add_crops(self, crops: list[Crop]) -> None:
+        self.crops.update((crop.item.place, (crop, to_image(crop.pixels))) for crop in crops)
+        self.viewport().update()
+
+    def set_side(self, side: int) -> None:
+        self.side = side
+        self.itemDelegate().sizeHintChanged.emit(self._model.index(0))
+        self.doItemsLayout()
+
+    def keyboardSearch(self, search: str) -> None:
+        """Letters and digits are commands here."""
+
+
+class _Tile(QStyledItemDelegate):
+    def __init__(self, wall: Wall) -> None:
+        super().__init__(wall)
+        self.wall = wall
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(self.wall.side + 2 * GAP, self.wall.side + 2 * GAP)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        item, colours = self.wall.items[index.row()], theme.colours()
+        tile = QRectF(option.rect).adjusted(GAP, GAP, -GAP, -GAP)
+        painter.save()
+        painter.fillRect(tile, QColor(colours.border))
+        if found := self.wall.crops.get(item.place):
+            painter.drawImage(tile, found[1])
+            x0, y0, x1, y1 = found[0].xyxy * tile.width() + np.tile([tile.x(), tile.y()], 2)
+            paint_box(painter, QRectF(x0, y0, x1 - x0, y1 - y0), self.wall.colours[item.label])
+        if item.place in self.wall.odd:
+            corner = QRectF(tile.x() + 3, tile.y() + painter.fontMetrics().height() + 4, 1, 1)
+            paint_caption(painter, corner, "odd", colours.doubt)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.setBrush(QColor(255, 255, 255, 50))
+            painter.setPen(QPen(QColor(colours.accent), 2 * GAP - 1))
+            painter.drawRect(tile)
+        painter.restore()

@@ -1,0 +1,131 @@
+"""The queue and the past runs, with the ticked ones' curves overlaid and the settings in which they differ."""
+
+from itertools import cycle
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QTreeWidgetItem, QWidget
+
+from app.annotate.side_lists import swatch
+from app.jobs import Worker
+from app.page import Page
+from app.plots import LINES
+from app.tables import Table
+from app.train.plots import CurvePlot
+from app.widgets import column, label, panel, row
+from uavdetect.training.history import PastRun, differences
+from uavdetect.training.run import Run
+
+REFRESH_MILLISECONDS = 1500
+TICKED_AT_FIRST = 4
+
+
+class AllRuns(QWidget):
+    opened = Signal(object)  # Run
+
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._session = page.session
+        self.runs: list[PastRun] = []
+        self._ticks: dict[Path, bool] = {}
+        self._reading = False
+        self._worker = Worker(self, page.banner.show_problem)
+        self._timer = QTimer(self, interval=REFRESH_MILLISECONDS)
+        self._timer.timeout.connect(self.refresh)
+        self.table = Table(["Run", "Model", "State", "Epochs", "Best mAP50"])
+        self.table.itemChanged.connect(self._ticked)
+        self.table.itemDoubleClicked.connect(lambda: self.opened.emit(self.runs[self.table.currentIndex().row()].run))
+        self.table.setToolTip("Tick runs to compare them. Double-click one to open it.")
+        self.losses, self.scores = CurvePlot("Total loss"), CurvePlot("Validation mAP50", marked=True)
+        self.settings = Table(wide=None)
+        self.settings.setSelectionMode(Table.SelectionMode.NoSelection)
+        plots = panel(row(self.losses, self.scores))
+        self.setLayout(
+            column((panel(self.table), 3), (plots, 4), (panel(label("What differs", "heading"), self.settings), 3))
+        )
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._timer.start()
+        self.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._timer.stop()
+
+    def compare(self, runs: list[Run]) -> None:
+        self._ticks = dict.fromkeys(self._ticks, False) | {run.folder: True for run in runs}
+        self.refresh()
+
+    def refresh(self) -> None:
+        def read() -> list[PastRun]:
+            assert project
+            return [known.get(run.folder, PastRun(run)).refreshed() for run in Run.all_in(project.runs_folder)]
+
+        def failed(_: Exception) -> None:
+            self._reading = False  # a run folder was removed as it was read
+
+        project, known = self._session.project, {each.run.folder: each for each in self.runs}
+        if project and not self._reading:
+            self._reading = True
+            self._worker.call(read, self._show, failed)
+
+    def _show(self, runs: list[PastRun]) -> None:
+        self._reading = False
+        # A run keeps its row, though each save makes it the newest.
+        places = {each.run.folder: place for place, each in enumerate(self.runs)}
+        runs.sort(key=lambda each: places.get(each.run.folder, -1))
+        self.table.blockSignals(True)
+        if list(places) != [each.run.folder for each in runs]:
+            self.table.clear()
+            for each in runs:
+                self._ticks.setdefault(each.run.folder, sum(self._ticks.values()) < TICKED_AT_FIRST)
+                self.table.add_row(each.run.folder.name)
+        self.runs = runs
+        for item, each in zip(self._rows(), runs, strict=True):
+            steps, best = each.curves.steps, each.curves.best
+            cells = (
+                each.facts.get("model") or "",
+                each.state,
+                f"{steps[-1].epoch:.3g}" if steps else "",
+                "" if best is None else f"{best:.3f}",
+            )
+            for place, cell in enumerate(cells, 1):
+                item.setText(place, cell)
+            item.setCheckState(0, Qt.CheckState.Checked if self._ticks[each.run.folder] else Qt.CheckState.Unchecked)
+        self.table.blockSignals(False)
+        self._draw()
+
+    def _rows(self) -> list[QTreeWidgetItem]:
+        return [item for place in range(self.table.topLevelItemCount()) if (item := self.table.topLevelItem(place))]
+
+    def _ticked(self, item: QTreeWidgetItem) -> None:
+        self._ticks[self.runs[self.table.indexOfTopLevelItem(item)].run.folder] = (
+            item.checkState(0) == Qt.CheckState.Checked
+        )
+        for plot in (self.losses, self.scores):
+            plot.draw({}, 0)  # the colours shift
+        self._draw()
+
+    def _draw(self) -> None:
+        ticked = {each.run.folder.name: each for each in self.runs if self._ticks[each.run.folder]}
+        colours = dict(zip(ticked, cycle(LINES)))
+        self.table.blockSignals(True)
+        for item in self._rows():
+            item.setIcon(0, swatch(colours.get(item.text(0), "transparent")))
+        self.table.blockSignals(False)
+        steps = {name: each.curves.steps for name, each in ticked.items()}
+        checks = {name: each.curves.validations for name, each in ticked.items()}
+        last = max((own[-1].epoch for own in steps.values() if own), default=0)
+        self.losses.draw(
+            {n: ([s.epoch for s in own], [sum(s.losses.values()) for s in own]) for n, own in steps.items()}, last
+        )
+        self.scores.draw({n: ([v.epoch for v in own], [v.map50 for v in own]) for n, own in checks.items()}, last)
+        scrolled = self.settings.verticalScrollBar().value()
+        self.settings.clear()
+        self.settings.set_titles(["", *ticked])
+        for place, colour in enumerate(colours.values(), 1):
+            self.settings.headerItem().setIcon(place, swatch(colour))
+        for name, values in differences(list(ticked.values())).items():
+            self.settings.add_row(name.replace("_", " "), *("–" if value is None else str(value) for value in values))
+        self.settings.doItemsLayout()
+        self.settings.verticalScrollBar().setValue(scrolled)

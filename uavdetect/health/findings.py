@@ -1,0 +1,132 @@
+"""Finding what would spoil training or flatter a score."""
+
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from itertools import combinations, product
+
+import numpy as np
+
+from uavdetect.boxes import centres, iou
+from uavdetect.dataset.samples import Sample
+from uavdetect.dataset.splits import is_in_stretches, listed_in
+from uavdetect.errors import USER_ERRORS, describe
+from uavdetect.files import content_digest, walk_files
+from uavdetect.health.inventory import REPORT_EVERY, Finding, Inventory
+from uavdetect.pictures import read_thumbnail
+from uavdetect.progress import Progress
+from uavdetect.project.catalogue import Picture
+from uavdetect.project.split_lists import SPLITS
+from uavdetect.threads import core_count, map_ahead
+
+THUMBNAIL_SIDE = 24
+SAME_SCENE = 1.5  # mean grey levels between two thumbnails
+SAME_PLACE_IOU = 0.6
+GRID = 64  # cells across a picture, by which near-copies are looked up
+MAX_RIVALS = 64  # of one cell's pictures; a hovering drone fills a cell with copies of itself
+
+
+def find_problems(inventory: Inventory) -> Generator[Progress | Finding, None, None]:
+    """The quick checks come first. The rest decode every picture."""
+    yield from inventory.findings
+    yield from _class_names(inventory)
+    yield from _splits(inventory)
+    yield from _strays(inventory)
+
+    def look(picture: Picture) -> tuple[str, np.ndarray] | str:
+        try:
+            return content_digest(picture.path), read_thumbnail(picture.path, THUMBNAIL_SIDE)
+        except USER_ERRORS as error:
+            return describe(error)
+
+    pictures = [picture for clip in inventory.clips.values() for picture in clip]
+    said = {finding.message for finding in inventory.findings}
+    originals: dict[str, Picture] = {}
+    thumbnails: dict[str, np.ndarray] = {}
+    with closing(map_ahead(look, pictures, core_count(), ahead=32)) as results:
+        for position, (picture, result) in enumerate(zip(pictures, results, strict=True)):
+            if position % REPORT_EVERY == 0:
+                yield Progress("Comparing the pictures", position, len(pictures))
+            if isinstance(result, str):
+                yield from [] if result in said else [Finding("unreadable", result, picture)]
+                continue
+            digest, thumbnails[picture.name] = result
+            if (first := originals.setdefault(digest, picture)) is not picture:
+                yield Finding("duplicate", f"{picture.name} is a copy of {first.name}.", picture)
+    yield from _near_copies(inventory, thumbnails)
+
+
+def _class_names(inventory: Inventory) -> Iterator[Finding]:
+    spellings = defaultdict(list)
+    counts = inventory.class_counts()
+    for name in sorted(counts, key=lambda name: -sum(counts[name].values())):
+        spellings["".join(filter(str.isalnum, name.casefold())).removesuffix("s") or name].append(name)
+    for usual, *others in spellings.values():
+        for name in others:
+            message = f"The class {name!r} looks like {usual!r}. Merge them on the Review page."
+            yield Finding("class-name", message, _first_with(inventory.samples, name))
+
+
+def _splits(inventory: Inventory) -> Iterator[Finding]:
+    for name, counts in inventory.class_counts().items():
+        if not counts["train"] or not counts["val"]:
+            loss = "validated on" if counts["train"] else "trained on"
+            yield Finding("class-split", f"No box of {name!r} is {loss}.", _first_with(inventory.samples, name))
+    for name, pictures in inventory.clips.items():
+        if not is_in_stretches(listed_in(inventory.listed, picture) for picture in pictures):
+            message = (
+                f"The frames of {name or 'the numbered pictures'} are mixed over several splits, so scores flatter."
+            )
+            yield Finding("mixed-clip", message, pictures[0])
+
+
+def _strays(inventory: Inventory) -> Iterator[Finding]:
+    project = inventory.project
+    owned = {picture.label_file for clip in inventory.clips.values() for picture in clip}
+    folder = (project.label_folder or project.picture_folder).as_posix()
+    for name in walk_files(folder):
+        if name.lower().endswith(".xml") and f"{folder}/{name}" not in owned:
+            yield Finding("stray", f"{name} belongs to no picture.")
+
+
+def _near_copies(inventory: Inventory, thumbnails: dict[str, np.ndarray]) -> Iterator[Finding]:
+    """All blue skies look alike, so two pictures must also have a target of one class in the same place."""
+
+    def fractions(sample: Sample) -> np.ndarray:
+        return sample.boxes.xyxy / np.tile(sample.size, 2)
+
+    def cell(sample: Sample) -> tuple[str, int, int]:
+        if not len(sample.boxes):
+            return "", int(thumbnails[sample.picture.name].mean()), 0
+        row = int(sample.boxes.xyxy[:, 0].argmin())
+        return sample.boxes.labels[row], *(centres(fractions(sample)[row]) * GRID).astype(int).tolist()
+
+    def is_copy(sample: Sample, other: Sample) -> bool:
+        ours, theirs = (thumbnails[each.picture.name] for each in (sample, other))
+        if np.abs(ours.astype(np.int16) - theirs).mean() > SAME_SCENE:
+            return False
+        if not len(sample.boxes):
+            return bool(ours.std() > 4 * SAME_SCENE)  # bare sky is no copy of anything
+        return bool(iou(fractions(sample), fractions(other)).max() >= SAME_PLACE_IOU)
+
+    readable = {split: [s for s in inventory.splits[split] if s.picture.name in thumbnails] for split in SPLITS}
+    for seen, held_out in combinations(SPLITS, 2):
+        cells = defaultdict(list)
+        for sample in readable[seen]:
+            cells[cell(sample)].append(sample)
+        pairs: dict[tuple[str, str], tuple[Sample, Sample]] = {}
+        counts: Counter[tuple[str, str]] = Counter()
+        for sample in readable[held_out]:
+            label, x, y = cell(sample)
+            near = [each for dx, dy in product((0, -1, 1), repeat=2) for each in cells.get((label, x + dx, y + dy), ())]
+            if twin := next((each for each in near[:: 1 + len(near) // MAX_RIVALS] if is_copy(sample, each)), None):
+                pairs.setdefault((sample.clip, twin.clip), (sample, twin))
+                counts[sample.clip, twin.clip] += 1
+        for clips, (sample, twin) in pairs.items():
+            more = f", and {counts[clips] - 1} more of those clips are alike" if counts[clips] > 1 else ""
+            message = f"{sample.picture.name} in {held_out} is a near-copy of {twin.picture.name} in {seen}{more}."
+            yield Finding("near-copy", message, sample.picture)
+
+
+def _first_with(samples: list[Sample], label: str) -> Picture:
+    return next(sample.picture for sample in samples if label in sample.boxes.labels)
