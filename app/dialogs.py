@@ -21,7 +21,9 @@ def ask_form(parent: QWidget, title: str, fields: Mapping[str, QWidget], verb: s
     dialog.setMinimumWidth(560)
     form = QFormLayout()
     for name, field in fields.items():
-        form.addRow(name, field)
+        title_label = label(name)
+        title_label.setMinimumHeight(28)  # level with its field
+        form.addRow(title_label, field)
     accept = button(verb, dialog.accept, primary=True)
     buttons = row(None, button("Cancel", dialog.reject), accept)
     dialog.setLayout(column(form, label(note, "muted", wrap=True), buttons, spacing=14, margin=16))

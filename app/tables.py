@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 
@@ -13,6 +13,7 @@ class Table(QTreeWidget):
         super().__init__()
         self._wide = wide
         self.setRootIsDecorated(False)
+        self.setIconSize(QSize(16, 16))
         self.setUniformRowHeights(True)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.set_titles(titles)

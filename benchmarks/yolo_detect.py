@@ -52,7 +52,7 @@ def main() -> None:
 
     def plain(out: Path) -> None:
         for video in options.videos:
-            plain_loop(model.networks()["yolo"].module, model.info.classes, model.info.input_size, video, out)
+            plain_loop(model.candidates, model.info.classes, model.info.input_size, video, out)
 
     def ours(out: Path) -> None:
         arguments = "--model", options.model, "--out", out, "--threshold", 0.01, "--no-track"

@@ -12,11 +12,14 @@ os.environ.update(
     HF_HUB_OFFLINE="1",
     HF_HOME=f"{HOME}/hub",
     HF_HUB_CACHE=f"{HOME}/hub",
-    CUDA_VISIBLE_DEVICES="",
+    OMP_NUM_THREADS="1",  # the tests run side by side
+    GLOO_SOCKET_IFNAME="lo",
     XDG_CACHE_HOME=f"{HOME}/cache",
     XDG_CONFIG_HOME=f"{HOME}/config",
     XDG_DATA_HOME=f"{HOME}/data",
 )
+if not os.environ.get("UAVDETECT_TEST_GPU"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -33,7 +33,7 @@ class BoxCommands(QObject):
         super().__init__(page)
         self.page, self.editor, self.tool = page, editor, tool
         self._class = SUGGESTED_CLASSES[0]
-        self.awaited: tuple[str, int, str] | None = None  # a picture file whose next box continues this track and class
+        self.awaited: tuple[set[str], int, str] | None = None  # a new box in one of these files continues this track
         self.menu = menu = add_menu(page, "Box")
         tool.drawn.connect(self._add)
         tool.clicked.connect(self._box_speck)
@@ -126,6 +126,7 @@ class BoxCommands(QObject):
         self.select(None)
 
     def _escape(self) -> None:
+        self.awaited = None
         self._set_drawing(False)
 
     def _add(self, xyxy: np.ndarray) -> None:
@@ -133,8 +134,8 @@ class BoxCommands(QObject):
         self._set_drawing(False)
         if not (current := self.editor.current):
             return
-        file, track, name = self.awaited or ("", NO_TRACK, "")
-        if file != current.picture.file or track in current.boxes.tracks:
+        files, track, name = self.awaited or (set(), NO_TRACK, "")
+        if current.picture.file not in files or track in current.boxes.tracks:
             track, name = NO_TRACK, self.current_class
         self.awaited = None
         step = self.editor.set_boxes(Boxes.join([self.boxes, Boxes.of(xyxy, name, tracks=track)]))
@@ -205,7 +206,7 @@ class BoxCommands(QObject):
             return
         after = current.labelling.with_boxes(self.boxes.without(row))
         if chosen.tracks[0] != NO_TRACK:
-            self.awaited = current.picture.file, int(chosen.tracks[0]), chosen.labels[0]
+            self.awaited = {current.picture.file}, int(chosen.tracks[0]), chosen.labels[0]
         # A box that the follower or a model could bring back is remembered as dismissed.
         self.editor.change(
             after.dismissing(chosen) if chosen.tracks[0] != NO_TRACK or len(current.all_proposals) else after

@@ -13,13 +13,12 @@ from app.canvas.overlay import paint_box
 from app.canvas.view import to_image
 from app.jobs import Worker
 from app.widgets import row
-from uavdetect.assist.crops import corner_of, crop_side, loop_crops, square
+from uavdetect.assist.crops import corner_of, crop_side, enhanced, loop_crops, square
 from uavdetect.boxes import centres
-from uavdetect.pictures import resized, stretched
+from uavdetect.pictures import resized
 
 SIDE = 126  # screen pixels
 POINTER_SIDE = 32  # picture pixels round the pointer
-LEAST_RANGE = 24  # grey levels; stretching less than this would only show noise
 SETTLE_MILLISECONDS, FRAME_MILLISECONDS = 200, 60
 
 
@@ -72,7 +71,7 @@ class CloseUp(QWidget):
         middle, side = (centres(box[0]), crop_side(box[0])) if box and point is None else (point, POINTER_SIDE)
         assert middle is not None
         shown = box and ((box[0] - np.tile(corner_of(middle, side), 2)) / side, box[1])
-        self.loupe.show_image(_enhanced(square(bgr, middle, side)[None, :, :, ::-1])[0], shown)
+        self.loupe.show_image(_images(square(bgr, middle, side)[None, :, :, ::-1])[0], shown)
 
     def play(self, place: Place | None, fractions: np.ndarray | None) -> None:
         wanted = (*place, tuple(fractions)) if place and fractions is not None else None
@@ -88,7 +87,7 @@ class CloseUp(QWidget):
     def _load(self) -> None:
         def work() -> list[QImage]:
             assert wanted
-            return _enhanced(loop_crops(wanted[0], wanted[1], np.array(wanted[2]))) if wanted is self._wanted else []
+            return _images(loop_crops(wanted[0], wanted[1], np.array(wanted[2]))) if wanted is self._wanted else []
 
         if wanted := self._wanted:
             self._worker.call(work, partial(self._loaded, wanted))
@@ -103,10 +102,8 @@ class CloseUp(QWidget):
         self.loop.show_image(self.frames[self._shown])
 
 
-def _enhanced(crops: np.ndarray) -> list[QImage]:
-    """(N, side, side, 3) RGB. One stretch serves them all, or a loop would flicker."""
+def _images(crops: np.ndarray) -> list[QImage]:
+    """(N, side, side, 3) RGB."""
     side = min(crops.shape[1], SIDE)
-    strip = np.concatenate([resized(np.ascontiguousarray(crop), (side, side)) for crop in crops]).astype(np.int16)
-    # The sky's own colour would take up the whole range.
-    strip -= (strip.mean(axis=(0, 1)) - strip.mean()).astype(np.int16)
-    return list(map(to_image, np.split(stretched(strip, LEAST_RANGE), len(crops))))
+    small = np.stack([resized(np.ascontiguousarray(crop), (side, side)) for crop in crops])
+    return list(map(to_image, enhanced(small)))

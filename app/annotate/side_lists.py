@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
@@ -16,7 +16,11 @@ CLASS_KEYS = "1234567890"
 
 @cache
 def swatch(colour: str) -> QIcon:
-    return QIcon(theme.icon("square-rounded", colour).pixmap(32, 32))  # or it would be drawn from its font each time
+    """From a pixmap, or it would be drawn from its font each time. Selection must not tint it."""
+    pixmap = theme.icon("square-rounded", colour).pixmap(32, 32)
+    icon = QIcon(pixmap)
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)
+    return icon
 
 
 class _SwatchList(QListWidget):
@@ -25,6 +29,7 @@ class _SwatchList(QListWidget):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys belong to the picture
         self._rows: list[tuple[str, str]] = []
         self.setMinimumHeight(2 * self.fontMetrics().height())
+        self.setIconSize(QSize(16, 16))
         self.setUniformItemSizes(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 

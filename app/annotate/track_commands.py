@@ -152,8 +152,10 @@ class TrackCommands(QObject):
             onward = [n for n in sequence.pictures if n in carried.stretch and (n >= lost if lost > own else n <= lost)]
             if missed := [number for number in onward if number not in carried.boxes]:
                 number = missed[0 if lost > own else -1]
-                self.boxes.awaited = sequence.pictures[number].file, carried.track, carried.label
-                self.said.emit(f"{done} Unsure at {sequence.pictures[number].name}: box the target there to go on.")
+                self.boxes.awaited = {sequence.pictures[n].file for n in missed}, carried.track, carried.label
+                self.said.emit(
+                    f"{done} Unsure at {sequence.pictures[number].name}: box the target to go on, or press Esc."
+                )
                 if self.editor.current and self.editor.current.picture.file == start.file:  # the user has not moved on
                     self.stopped.emit(sequence.pictures[number])
                 return

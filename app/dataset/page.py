@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QComboBox, QSpinBox
 
@@ -69,7 +68,8 @@ class DatasetPage(Page):
 
         self.classes, self.clips = Table(["Boxes", *SPLITS]), Table(["Clip", "Labelled", "Boxes", "Split"])
         self.problems = Table([""])
-        self.problems.setTextElideMode(Qt.TextElideMode.ElideRight)
+        self.problems.setWordWrap(True)
+        self.problems.setUniformRowHeights(False)
         self.classes.setSelectionMode(Table.SelectionMode.NoSelection)
         self.clips.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self.clips.itemSelectionChanged.connect(self._refresh)
@@ -149,8 +149,7 @@ class DatasetPage(Page):
         else:
             self.findings.append(event)
             if len(self.findings) <= MAX_LISTED:
-                item = self.problems.add_row(event.message)
-                item.setToolTip(0, plain_tip(event.message))
+                self.problems.add_row(event.message)
 
     def _ended(self) -> None:
         self._job = None

@@ -80,6 +80,15 @@ class ReviewPage(Page):
         self.odd_first.setToolTip("Those that look least like the rest of their class")
         self.odd_first.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.odd_first.toggled.connect(self._show_wall)
+        contrast = add_action(
+            self,
+            "Stretch the contrast",
+            "C",
+            lambda: self.wall.set_enhancing(contrast.isChecked()),
+            "contrast-circle",
+            True,
+        )
+        add_action(self, "Odd ones first", "O", self.odd_first.toggle)
         size = slider(192)
         size.setMinimum(48)
         size.setValue(self.wall.side)
@@ -89,7 +98,14 @@ class ReviewPage(Page):
         self.count, self._keys = ElidedLabel("heading"), ElidedLabel("muted")
         self.progress = ProgressRow(None)
         top = row(
-            (self.count, 1), tool(self.back), tool(self.forward), self.odd_first, size, tool(self.undo), tool(self.redo)
+            (self.count, 1),
+            tool(self.back),
+            tool(self.forward),
+            self.odd_first,
+            tool(contrast),
+            size,
+            tool(self.undo),
+            tool(self.redo),
         )
         below = row((self._keys, 1), *map(action_button, (self.open, self.relabel, self.remove)))
         left = panel(label("Classes and tracks", "heading"), self.tree, action_button(self.rename), width=290)
@@ -210,7 +226,7 @@ class ReviewPage(Page):
 
     def _arrange(self, items: list[Item]) -> None:
         cut = [item for item in items if item.place in self.wall.crops]
-        oddness = review.oddness_of([self.wall.crops[item.place][0] for item in cut])
+        oddness = review.oddness_of([self.wall.crops[item.place] for item in cut])
         self.wall.odd = {item.place for item, odd in zip(cut, oddness, strict=True) if odd > review.ODD}
         if self.odd_first.isChecked() and not self.wall.selectedIndexes():
             items = [cut[n] for n in np.argsort(-oddness, kind="stable")] + [

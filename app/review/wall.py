@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from app import theme
@@ -18,7 +18,7 @@ from uavdetect.boxes import NO_TRACK
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 GAP = 3
-MAX_KEPT = 6000  # crops
+MAX_KEPT = 4000  # crops
 
 
 class _Items(QAbstractListModel):
@@ -41,10 +41,10 @@ class _Items(QAbstractListModel):
 class Wall(QListView):
     def __init__(self) -> None:
         super().__init__()
-        self.side = 84
+        self.side, self.enhancing = 84, False
         self.colours: Mapping[str, str] = {}
         self.odd: set[tuple] = set()
-        self.crops: dict[tuple, tuple[Crop, QImage]] = {}  # by `Item.place`, which a new class leaves as it is
+        self.crops: dict[tuple, Crop] = {}  # by `Item.place`, which a new class leaves as it is
         self._model = _Items(self)
         self.setModel(self._model)
         self.setItemDelegate(_Tile(self))
@@ -74,7 +74,11 @@ class Wall(QListView):
         self.viewport().update()
 
     def add_crops(self, crops: list[Crop]) -> None:
-        self.crops.update((crop.item.place, (crop, to_image(crop.pixels))) for crop in crops)
+        self.crops.update((crop.item.place, crop) for crop in crops)
+        self.viewport().update()
+
+    def set_enhancing(self, enhancing: bool) -> None:
+        self.enhancing = enhancing
         self.viewport().update()
 
     def set_side(self, side: int) -> None:
@@ -100,8 +104,8 @@ class _Tile(QStyledItemDelegate):
         painter.save()
         painter.fillRect(tile, QColor(colours.border))
         if found := self.wall.crops.get(item.place):
-            painter.drawImage(tile, found[1])
-            x0, y0, x1, y1 = found[0].xyxy * tile.width() + np.tile([tile.x(), tile.y()], 2)
+            painter.drawImage(tile, to_image(found.enhanced if self.wall.enhancing else found.pixels))
+            x0, y0, x1, y1 = found.xyxy * tile.width() + np.tile([tile.x(), tile.y()], 2)
             paint_box(painter, QRectF(x0, y0, x1 - x0, y1 - y0), self.wall.colours[item.label])
         if item.place in self.wall.odd:
             corner = QRectF(tile.x() + 3, tile.y() + painter.fontMetrics().height() + 4, 1, 1)

@@ -13,7 +13,9 @@ from uavdetect.project.folder import Project
 
 def clip(name, label="drone", frames=20):
     boxes = Boxes.of([(1, 1, 9, 9)], label)
-    return [Sample(Picture(f"{name}_{n:06d}.jpg", "", "", True), (80, 60), boxes, name, None) for n in range(frames)]
+    return [
+        Sample(Picture(f"{name}_{n:06d}.jpg", "", "", True, ""), (80, 60), boxes, name, None) for n in range(frames)
+    ]
 
 
 def clips_in(samples):
@@ -58,7 +60,7 @@ def test_boxes_follow_their_targets_through_augmentation(tmp_path, maker, side):
     picture[200 : 200 + side, 180 : 180 + side] = 20
     write_picture(tmp_path / "a.png", picture)
     (tmp_path / "a.xml").write_text(voc_xml(("drone", 180, 200, 180 + side, 200 + side)))
-    batches = maker(read_samples(Project(tmp_path), print), ["drone"], 416)
+    batches = maker(read_samples(Project(tmp_path), print), ["drone"], 416, lambda size: 416 / max(size))
     batch = batches.make(24, step=3, seed=0)
     assert np.array_equal(batch["pictures"], batches.make(24, step=3, seed=0)["pictures"])
     checked = 0

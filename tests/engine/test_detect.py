@@ -34,7 +34,7 @@ def test_openvino_agrees_with_torch_on_any_shape(trained):
     for number in range(8):  # more shapes than get a compilation of their own
         picture = sky((32 * (number + 1), 96), number)[None]
         # Loose enough for a processor on which OpenVINO picks bf16.
-        assert np.abs(fast.run("yolo", picture) - plain.run("yolo", picture)).mean() < 0.2
+        assert np.abs(fast.run("candidates", picture) - plain.run("candidates", picture)).mean() < 0.2
 
 
 def test_detect_writes_a_line_for_every_frame_and_the_video(tmp_path):

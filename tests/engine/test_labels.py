@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ from lxml import etree
 
 from uavdetect.boxes import Boxes
 from uavdetect.errors import BadFile
+from uavdetect.labels.sheet import Annotation
 from uavdetect.labels.tables import read_frame_csv
-from uavdetect.labels.voc import Annotation, format_voc, read_voc
+from uavdetect.labels.voc import format_voc, read_voc
 from uavdetect.labels.yolo import read_names, read_yolo
 
 DRONE = voc_xml(("drone", 20, 10, 28, 16))
@@ -57,12 +59,17 @@ def test_saving_keeps_unknown_tags_with_their_boxes(tmp_path):
         f'<?xml version="1.0" encoding="UTF-16"?>{DRONE}'.encode("utf-16"),
         voc_xml(("drone", 28, 16, "20,0", "1e1")).encode(),
         DRONE.replace("<bndbox>", "<difficult/><part><bndbox><xmin>1</xmin></bndbox></part><bndbox>").encode(),
+        re.sub(
+            "<bndbox>.*</bndbox>",
+            "<polygon><x1>20</x1><y1>10</y1><x2>28</x2><y2>12</y2><x3>22</x3><y3>16</y3></polygon>",
+            DRONE,
+        ).encode(),
         DRONE.replace("<annotation>", '<annotation xmlns="urn:example:voc">').encode(),
     ],
 )
 def test_voc_as_other_tools_save_it(tmp_path, content):
     (tmp_path / "a.xml").write_bytes(content)
-    assert read_voc(tmp_path / "a.xml").boxes == Boxes.of([(20, 10, 28, 16)], "drone")
+    assert read_voc(tmp_path / "a.xml").mended((80, 60)).boxes == Boxes.of([(20, 10, 28, 16)], "drone")
 
 
 @pytest.mark.parametrize(

@@ -9,19 +9,20 @@ from PIL import Image
 
 from uavdetect.boxes import Boxes
 from uavdetect.errors import BadFile
-from uavdetect.files import replacing
-from uavdetect.labels.voc import Annotation
+from uavdetect.files import natural_key, replacing
+from uavdetect.labels.sheet import Annotation
 from uavdetect.pictures import picture_size, read_picture
-from uavdetect.project.catalogue import list_pictures
-from uavdetect.project.edits import ChangedMeanwhile, Edit, History, read_labels, save_edit
+from uavdetect.project.catalogue import first_picture, list_pictures
+from uavdetect.project.edits import ChangedMeanwhile, Edit, History, Step, save_edit
 from uavdetect.project.folder import Project
+from uavdetect.project.labelling import Labelling, read_annotation
 from uavdetect.project.split_lists import read_splits
 
 ONE_BOX = Annotation(Boxes.of([(1, 2, 9, 8)], "drone"))
 
 
 def labels_by_name(project):
-    return {p.name: list(found.boxes.labels) if (found := read_labels(p)) else None for p in list_pictures(project)}
+    return {p.name: list(found.boxes.labels) if (found := read_annotation(p)) else None for p in list_pictures(project)}
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,8 @@ def test_namesakes_keep_their_own_labels_as_more_arrive(tmp_path_factory, with_l
         project = Project(folder / "pictures", folder / "saved" if with_label_folder else None)
         assert labels_by_name(project) == expected | {name: None}
         picture = next(picture for picture in list_pictures(project) if picture.name == name)
-        save_edit(Edit(picture, (80, 60), None, Annotation(Boxes.of([(1, 2, 9, 8)], name))))
+        assert first_picture(project) == list_pictures(project)[0]
+        save_edit(Edit(picture, Labelling(), Labelling(Annotation(Boxes.of([(1, 2, 9, 8)], name)))))
         expected[name] = [name]
         assert labels_by_name(project) == expected
 
@@ -67,18 +69,18 @@ def test_undo_and_redo_walk_the_saved_states(tmp_path_factory, moves):
     for move in moves:
         now = states[at] or Annotation()
         if move == "undo" and history.done:
-            save_edit(history.undo())
+            save_edit(*history.undo().edits)
             at -= 1
         elif move == "redo" and history.undone:
-            save_edit(history.redo())
+            save_edit(*history.redo().edits)
             at += 1
         elif move not in ("undo", "redo"):
-            boxes = {"add": Boxes.join([now.boxes, ONE_BOX.boxes.scaled(1 + at / 3, 1)]), "remove": now.boxes[1:]}
+            boxes = {"add": Boxes.join([now.boxes, ONE_BOX.boxes.scaled(1 + at / 7, 1)]), "remove": now.boxes[1:]}
             after = Annotation(boxes.get(move, now.boxes), now.verified ^ (move == "verify"))
-            history.record(edit := Edit(picture, (80, 60), states[at], after))
+            history.record(Step((edit := Edit(picture, Labelling(states[at]), Labelling(after)),)))
             save_edit(edit)
             states[at + 1 :], at = [after], at + 1
-        saved = read_labels(picture)
+        saved = read_annotation(picture)
         assert (saved is None) == (states[at] is None)
         if saved:
             assert saved.verified == states[at].verified
@@ -91,7 +93,7 @@ def test_a_save_never_overwrites_what_it_has_not_read(tmp_path, content, error):
     (picture,) = list_pictures(Project(tmp_path))
     picture.label_path.write_text(content)
     with pytest.raises(error, match=r"a\.xml"):
-        save_edit(Edit(picture, (80, 60), None, ONE_BOX))
+        save_edit(Edit(picture, Labelling(), Labelling(ONE_BOX)))
     assert picture.label_path.read_text() == content
 
 
@@ -147,3 +149,22 @@ def test_importing_yolo_joins_classes_and_carries_on_past_a_bad_file(tmp_path):
         assert result.returncode == 1 and "b.txt" in result.stderr
         assert sorted(labels_by_name(Project(project.root)).values()) == [[], ["drone"]]
     assert list(read_splits(project).values()) == ["train", "train"]
+
+
+@given(
+    st.lists(st.from_regex(r"([ab]{1,2}[0-9]{0,2}/)?[aB_]{0,2}[0-9]{1,3}\.jpg", fullmatch=True), min_size=1, max_size=8)
+)
+def test_the_first_picture_is_that_of_the_whole_list(tmp_path_factory, names):
+    folder = tmp_path_factory.mktemp("first")
+    for name in names:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).touch()
+    assert natural_key(first_picture(Project(folder)).name) == natural_key(list_pictures(Project(folder))[0].name)
+
+
+def test_a_thermal_still_uses_the_whole_range(tmp_path):
+    counts = np.full((40, 60), 7900, np.uint16)
+    counts[10:13, 20:23] = 7990
+    Image.fromarray(counts).save(tmp_path / "a.tif")
+    pixels = read_picture(tmp_path / "a.tif")
+    assert pixels.dtype == np.uint8 and pixels[11, 21].tolist() == [255] * 3 and pixels[0, 0].tolist() == [0] * 3

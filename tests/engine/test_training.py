@@ -73,7 +73,7 @@ def test_a_cancelled_run_resumes_to_the_same_weights_and_can_be_extended(flights
         list(train(flights, run.folder, settings))
     assert of_kind(train(flights, run.folder, resume=True), Started)[0].step == 3
     whole, parts = load_file(tmp_path / "whole/last.safetensors"), load_file(run.last_file)
-    assert all(torch.allclose(whole[name], parts[name], atol=1e-6) for name in whole)
+    assert all(torch.equal(whole[name], parts[name]) for name in whole)
 
     assert not of_kind(train(flights, run.folder, resume=True), Step)
     assert of_kind(train(flights, run.folder, TrainSettings(epochs=3), resume=True), Step)[-1].epoch == 3
@@ -144,9 +144,9 @@ def test_fine_tuning_keeps_the_ancestors_footage(trained, flights, tmp_path):
 
 
 def test_a_bad_step_is_skipped_and_leaves_the_model_finite():
-    learner = Learner(new_model(MODELS[YOLO], ["drone"]), make_fabric("cpu"), 0)
+    learner = Learner(new_model(MODELS[YOLO], ["drone"]), make_fabric("cpu"))
     batch = {"pictures": torch.full((2, 64, 64, 3), torch.nan), "targets": torch.tensor([[0, 0, 9, 9, 20, 20.0]])}
-    assert learner.step(batch, Phase(False, 1e-3, 2), 0) is None
+    assert learner.step([batch], Phase(False, 1e-3, 2), 0) is None
     assert all(value.isfinite().all() for value in learner.model.state_dict().values())
 
 

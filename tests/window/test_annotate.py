@@ -18,7 +18,7 @@ def folder(tmp_path):
 def opened(user, path, *more):
     user.window.open_path(path, *more)
     page = user.page("Annotate")
-    user.wait(lambda: page.editor.current)
+    user.wait(lambda: page.editor.current and page.browser.places)
     return page
 
 

@@ -104,7 +104,7 @@ def test_cancel_resume_and_finish_early(user, flights, tmp_path):
     user.wait(lambda: train.is_training and train.run_view.steps)
     user.click(train.buttons[train.finish])
     user.wait(lambda: train.run_view.ended, 60)
-    assert train.run_view.ended.outcome == "finished" and train.run_view.validations
+    assert train.run_view.ended.outcome == "finished" and train.run_view.curves.validations
     assert [event.step >= reached for event in train.run.read_events()[0] if isinstance(event, Started)] == [
         False,
         True,

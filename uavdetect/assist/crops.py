@@ -6,10 +6,12 @@ import numpy as np
 from uavdetect.assist.follower import Follower
 from uavdetect.assist.frames import frames_of
 from uavdetect.boxes import centres, sides
+from uavdetect.pictures import stretched
 from uavdetect.project.sequences import Sequence
 
 MIN_SIDE, CONTEXT = 24, 1.6  # of a crop: in pixels, and in box sides
 LOOP_REACH = 10  # frames each way
+LEAST_RANGE = 40  # grey levels; stretching less than this would only show noise
 LOOK_SIDE = 12
 NEIGHBOURS = 3  # a crop is judged by its distance to the third most alike
 
@@ -26,6 +28,13 @@ def square(pixels: np.ndarray, middle: np.ndarray, side: int) -> np.ndarray:
 
 def corner_of(middle: np.ndarray, side: int) -> np.ndarray:
     return np.round(middle - side / 2).astype(int)
+
+
+def enhanced(crops: np.ndarray) -> np.ndarray:
+    """(N, side, side, 3) with the contrast stretched. One stretch serves them all, or a loop would flicker."""
+    strip = np.concatenate(list(crops)).astype(np.int16)
+    strip -= (strip.mean(axis=(0, 1)) - strip.mean()).astype(np.int16)  # the sky's own colour would fill the range
+    return stretched(strip, LEAST_RANGE).reshape(crops.shape)
 
 
 def loop_crops(sequence: Sequence, number: int, fractions: np.ndarray) -> np.ndarray:

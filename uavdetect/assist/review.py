@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
-from uavdetect.assist.crops import corner_of, crop_side, look_of, oddness, square
+from uavdetect.assist.crops import corner_of, crop_side, enhanced, look_of, oddness, square
 from uavdetect.boxes import centres
 from uavdetect.errors import USER_ERRORS, describe
 from uavdetect.pictures import read_picture, resized
@@ -21,7 +22,7 @@ from uavdetect.project.sequences import sequences
 from uavdetect.threads import core_count, map_ahead
 
 CROP_SIDE = 96  # a larger one is shrunk
-REPORT_EVERY = 200
+REPORT_EVERY, CROPS_AT_ONCE = 200, 30
 ODD = 2.2  # times the usual distance between crops
 
 
@@ -51,6 +52,7 @@ class Listed:
 class Crop:
     item: Item
     pixels: np.ndarray  # RGB
+    enhanced: np.ndarray
     xyxy: np.ndarray  # the box, as fractions of the crop
     look: np.ndarray
 
@@ -87,14 +89,24 @@ def crops_of(items: Iterable[Item]) -> Generator[list[Crop] | Problem, None, Non
         return [crop_of(pixels, item) for item in group]
 
     groups = (list(group) for _, group in groupby(items, lambda item: item.picture.file))
-    return map_ahead(cut, groups, max(1, core_count() - 1), ahead=8)
+    crops: list[Crop] = []
+    with closing(map_ahead(cut, groups, max(1, core_count() - 1), ahead=8)) as results:
+        for result in results:
+            if isinstance(result, Problem):
+                yield result
+            elif len(crops := crops + result) >= CROPS_AT_ONCE:
+                yield crops
+                crops = []
+    yield crops
 
 
 def crop_of(pixels: np.ndarray, item: Item) -> Crop:
     xyxy = np.array(item.xyxy)
     side = crop_side(xyxy)
     crop = resized(square(pixels, centres(xyxy), side), (min(side, CROP_SIDE),) * 2)
-    return Crop(item, crop, (xyxy - np.tile(corner_of(centres(xyxy), side), 2)) / side, look_of(crop))
+    return Crop(
+        item, crop, enhanced(crop[None])[0], (xyxy - np.tile(corner_of(centres(xyxy), side), 2)) / side, look_of(crop)
+    )
 
 
 def oddness_of(crops: list[Crop]) -> np.ndarray:

@@ -18,6 +18,7 @@ PART_SHARE = 0.3  # of the strongest part, for another to count as the same thin
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 GAP = np.ones((5, 5), np.uint8)  # parts this close are one thing, such as a body and its rotor
 MAX_LONE_THINGS = 8
+CLICK_CONTRAST = 1.5  # grey levels, for each root of a pixel of a thing's side
 CLICK_REACH, CLICK_SIDES, CLICK_MARGIN = 8, (12, 32, 96, 256), 2
 
 
@@ -128,10 +129,13 @@ def box_at(grey: np.ndarray, point: np.ndarray, reach: float = CLICK_REACH) -> n
     best = None
     for side in CLICK_SIDES:  # until there is room for all of it
         near = around(point, np.full(2, max(side, 2.0 * reach))) if best is None else best
-        found = View.of(grey, centres(near), 2 * max(side, 2 * reach) + 16, side).outline(near)
-        if found is not None and (np.abs(point - centres(found)) <= sides(found) / 2 + reach).all():
+        view = View.of(grey, centres(near), 2 * max(side, 2 * reach) + 16, side)
+        found = view.outline(near)
+        if found is None or (np.abs(point - centres(found)) > sides(found) / 2 + reach).any():
+            continue
+        if view.strength(found).max() >= CLICK_CONTRAST * sides(found).max() ** 0.5:  # what is wide and faint is cloud
             best = found
-            if sides(best).max() < 0.75 * side:
+            if sides(best).max() < 0.9 * side:
                 break
     if best is None:
         return None
