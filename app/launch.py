@@ -1,12 +1,19 @@
 """The `uavdetect-gui` command."""
 
 import argparse
+import gc
 import sys
 import traceback
 from pathlib import Path
 from types import TracebackType
 
 GIL_SLICE_SECONDS = 0.001  # so that a busy job keeps the UI thread waiting no longer than this
+COLLECT_EVERY = 50_000  # new objects; at Python's 700, listing a large folder is mostly collecting garbage
+
+
+def tune_interpreter() -> None:
+    sys.setswitchinterval(GIL_SLICE_SECONDS)
+    gc.set_threshold(COLLECT_EVERY)
 
 
 def main() -> None:
@@ -21,7 +28,7 @@ def main() -> None:
     from app.window import Window
     from uavdetect.errors import describe
 
-    sys.setswitchinterval(GIL_SLICE_SECONDS)
+    tune_interpreter()
     application = QApplication(sys.argv[:1])
     window = Window()
 

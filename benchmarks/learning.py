@@ -67,10 +67,12 @@ def handful(folder: Path) -> Project:
     return project
 
 
-def learn(project: Project, spec: ModelSpec, run: Run, epochs: int, backbone: str | None = None) -> int:
+def learn(
+    project: Project, spec: ModelSpec, run: Run, epochs: int, backbone: str | None = None, device: str = "auto"
+) -> int:
     """Train until validation passes the goal, and return the steps that it took."""
     size = {"input_size": SIDE, "batch": 6} if spec.family.takes_crops else {}
-    settings = TrainSettings(model=spec.name, backbone=backbone, epochs=epochs, mosaic=False, **size)
+    settings = TrainSettings(model=spec.name, backbone=backbone, epochs=epochs, mosaic=False, device=device, **size)
     if spec.name == "kestrel":  # its batch is eight epochs of these pictures
         settings.epochs = 10 * epochs
     steps = 0
@@ -81,7 +83,7 @@ def learn(project: Project, spec: ModelSpec, run: Run, epochs: int, backbone: st
                 if event.map50 > 0.95:
                     run.request_stop("finish")
     except NoBackbone:
-        return learn(project, spec, run, epochs, FROM_SCRATCH)
+        return learn(project, spec, run, epochs, FROM_SCRATCH, device)
     return steps
 
 

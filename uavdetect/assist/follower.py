@@ -41,7 +41,7 @@ class FollowRules:
     velocity_gain: float = 0.5
     extent_gain: float = 0.2
     centring_gain: float = 0.5
-    offset_gain: float = 0.03  # a box that was drawn off the target's middle slowly centres on it
+    offset_gain: float = 0.1  # a box that was drawn off the target's middle slowly centres on it
     size_gain: float = 0.1
     max_growth: float = 1.5  # of the outline, in one frame; more means that it has met something else
     max_shrinking: float = 6  # these three across a cut

@@ -128,6 +128,8 @@ def box_at(grey: np.ndarray, point: np.ndarray, reach: float = CLICK_REACH) -> n
     """Box the thing within `reach` pixels of a click, in whole pixels. None if nothing stands out there."""
     best = None
     for side in CLICK_SIDES:  # until there is room for all of it
+        if best is None and side == CLICK_SIDES[-1]:  # so wide a look would find something anywhere
+            return None
         near = around(point, np.full(2, max(side, 2.0 * reach))) if best is None else best
         view = View.of(grey, centres(near), 2 * max(side, 2 * reach) + 16, side)
         found = view.outline(near)

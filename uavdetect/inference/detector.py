@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -22,8 +23,10 @@ from uavdetect.models.info import STARTER, find_model_file, read_info
 from uavdetect.models.table import MODELS
 from uavdetect.pictures import is_picture, pictures_in, read_picture
 from uavdetect.threads import core_count, map_ahead
-from uavdetect.video.frame import Frame
-from uavdetect.video.reader import Video
+
+if TYPE_CHECKING:
+    from uavdetect.video.frame import Frame
+    from uavdetect.video.reader import Video
 
 MAX_WORKERS = 8
 
@@ -60,6 +63,8 @@ class Detector:
         if path.is_dir() or is_picture(path):
             yield from self.detect_pictures(pictures_in(path))
         else:
+            from uavdetect.video.reader import Video  # pictures need no video library
+
             with Video(path) as video:
                 yield from self.detect_video(video, track)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
@@ -14,7 +15,9 @@ from uavdetect.files import Record, content_digest, distinct_name
 from uavdetect.pictures import read_picture, resized, size_of
 from uavdetect.project.catalogue import Picture, list_pictures
 from uavdetect.project.folder import FRAMES_FOLDER, Project
-from uavdetect.video.reader import Video
+
+if TYPE_CHECKING:  # training reads clip records, and needs no video library
+    from uavdetect.video.reader import Video
 
 CLIPS_FOLDER = "Clips"
 FRAME_NAME = re.compile(r"(.+)_(\d{6,})")
