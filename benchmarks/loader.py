@@ -2,49 +2,54 @@
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from itertools import cycle, islice
+from collections import deque
+from itertools import cycle, islice, pairwise
 from pathlib import Path
+from unittest.mock import patch
 
 from timing import UAVDETECT
 
 from uavdetect.dataset.samples import read_samples
 from uavdetect.project.folder import Project
-from uavdetect.training.events import Ended, Step
+from uavdetect.training.events import Step
 from uavdetect.training.loop import Loop
 from uavdetect.training.run import Run
 from uavdetect.training.settings import TrainSettings
 from uavdetect.training.train import train
 
+SPELL, SETTLING = 8, 2  # steps
+
 
 def loader_delay(project: Project, out: Path, settings: TrainSettings, seconds: float) -> tuple[float, float]:
-    """Return the wait for batches as a share of the rest of training, and pictures a second.
+    """Return how much longer steps take than on batches that are ready, and pictures a second.
 
-    The first third is left out: the pool of pictures is filling then.
+    Spells of each take turns, so that the cost of loading in the background is counted too.
     """
-    waits: list[tuple[float, float, int]] = []
+    steps: list[tuple[float, bool, int]] = []  # when it began, whether it loaded, and its pictures
+    recent: deque[tuple] = deque(maxlen=SPELL)
     next_parts = Loop._next_parts
 
-    def timed(loop: Loop, phase: object) -> tuple:
-        began = time.perf_counter()
-        parts, problems = next_parts(loop, phase)
-        waits.append((began, time.perf_counter() - began, sum(len(part["pictures"]) for part in parts)))
-        return parts, problems
+    def by_turns(loop: Loop, phase: object) -> tuple:
+        began, loads = time.perf_counter(), len(steps) // SPELL % 2 == 0
+        recent.append(next_parts(loop, phase) if loads else recent[0])
+        steps.append((began, loads, sum(len(part["pictures"]) for part in recent[-1][0])))
+        return recent[-1]
 
-    Loop._next_parts = timed
-    try:
+    with patch.object(Loop, "_next_parts", by_turns):
         for event in train(project, out, settings):
-            if isinstance(event, Step) and waits[-1][0] - waits[0][0] > seconds and len(waits) > 3:
+            if isinstance(event, Step) and steps[-1][0] - steps[0][0] > seconds and len(steps) > 4 * SPELL:
                 Run(out).request_stop("cancel")
-        assert isinstance(event, Ended)
-    finally:
-        Loop._next_parts = next_parts
-    *steady, (end, _, _) = waits[len(waits) // 3 :]
-    waited, elapsed = sum(wait for _, wait, _ in steady), end - steady[0][0]
-    return waited / (elapsed - waited), sum(count for _, _, count in steady) / elapsed
+    times: dict[bool, list[float]] = {True: [], False: []}
+    for number, ((began, loads, _), (ended, _, _)) in enumerate(pairwise(steps)):
+        if number >= 2 * SPELL and number % SPELL >= SETTLING:  # at first the pool of pictures is filling
+            times[loads].append(ended - began)
+    loading, ready = (statistics.median(times[loads]) for loads in (True, False))
+    return loading / ready - 1, steps[-1][2] / loading
 
 
 def peak_megabytes(project: Project, count: int, model: str, scratch: Path) -> float:
@@ -79,7 +84,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for count in arguments.memory:  # first: a child's peak counts this process as it was when it started
             print(
-                f"{count:,} pictures: {peak_megabytes(project, count, 'yolov3-tiny', Path(scratch)):,.0f} MB at the peak",
+                f"{count:,} pictures: {peak_megabytes(project, count, 'yolov3-tiny', Path(scratch)):,.0f} MB",
                 flush=True,
             )
         for model in arguments.delay:

@@ -180,14 +180,15 @@ def test_two_machines_under_torchrun_share_the_work_and_stop_together(project):
     assert started.device == "2 × CPU" and last.epoch == pytest.approx(last.step * 16 / 48, abs=1e-4)
 
 
-def test_gpus_starts_its_own_processes_and_they_learn(project):
-    run = Run(project.root / "run")
-    settings = TrainSettings(
-        **TINY | {"input_size": 128, "val_pictures": 8, "batch": 8}, epochs=10, gpus=2, device="cpu"
-    )
-    result = cli("train", project.root, "--out", run.folder, *settings.arguments())
+def test_two_processes_learn_what_one_learns_from_the_same_batches(project):
+    one, two = Run(project.root / "one"), Run(project.root / "two")
+    options = TINY | {"epochs": 1, "optimiser": "sgd", "device": "cpu"}
+    list(train(project, one.folder, TrainSettings(**options, micro_batch=8)))
+    result = cli("train", project.root, "--out", two.folder, *TrainSettings(**options, gpus=2).arguments())
     assert result.returncode == 0 and "2 × CPU" in result.stderr
-    assert max(each.map50 for each in of_kind(run, Validation)) > 0.2
+    first, second = load_file(one.last_file), load_file(two.last_file)
+    biases = [name for name in first if name.endswith(".1.bias") and "backbone" in name]  # they start at 0
+    assert biases and all((first[name] - second[name]).norm() < 0.05 * first[name].norm() for name in biases)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU, and UAVDETECT_TEST_GPU=1")

@@ -82,7 +82,7 @@ def _pass(
 ) -> Generator[Progress, None, tuple[Trail, int | None]]:
     """Return the boxes from `start` towards `end`, and the first frame without the target if it was lost."""
     numbers = frames.between(start, end)
-    path, follower, last = {start: xyxy}, None, 0
+    path, follower, last, vouched = {start: xyxy}, None, 0, 0
     try:
         for position, (number, grey) in enumerate(frames.pixels(numbers) if len(numbers) > 1 else ()):
             if follower is None:
@@ -93,12 +93,14 @@ def _pass(
                 if gap:
                     path |= interpolated({each: path[each] for each in (numbers[last], number)}, gap)
                 found.scores |= dict.fromkeys(gap, seen.likeness / 2) | {number: min(seen.likeness, 1.0)}
-                last = position
-            elif follower.is_lost:
+                last, vouched = position, position if seen.vouched else vouched
+            if follower.is_lost:
                 break
             yield Progress(f"Following {'forward' if end > start else 'back'}: frame {number}", position, len(numbers))
     except BadFile as error:
         found.damage = error
+    if follower and follower.is_lost:
+        path, last = {number: path[number] for number in numbers[: vouched + 1] if number in path}, vouched
     return path, numbers[last + 1] if last + 1 < len(numbers) else None
 
 

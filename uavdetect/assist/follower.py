@@ -7,6 +7,7 @@ remembered look hardly changes, and what moves against the background is preferr
 
 from collections import deque
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -34,6 +35,8 @@ class FollowRules:
     found_again: float = 0.7
     lead: float = 0.1  # over the runner-up, for a target that is found far from where it was
     patience: int = 20  # frames without the target before giving up
+    vouching: float = 0.8  # likeness to its last clear look, for a target that is neither alone nor seen to move
+    doubt_frames: int = 30  # on end with none of those, before giving up
     motion_weight: float = 1.5
     motion_lag: int = 6  # frames
     look_gain: float = 0.25
@@ -56,6 +59,7 @@ class Sighting(NamedTuple):
     xyxy: np.ndarray
     likeness: float
     jumped: bool  # so nothing is known of its way here
+    vouched: bool  # otherwise it may be background, and counts only if a later one is vouched for
 
 
 class Follower:
@@ -70,12 +74,13 @@ class Follower:
             self._extent = sides(closer)
         self._first_extent = self._extent if self._alone else None
         self._step, self._look = view.step, view.patch(self._centre, self._look_size(view.step))
-        self._usual_likeness, self._misses = self.rules.sure, 0
+        self._clear_look = self._look.copy()
+        self._usual_likeness, self._misses, self._doubts = self.rules.sure, 0, 0
         self._seen_in, self._recent = grey, deque([grey], self.rules.motion_lag)
 
     @property
     def is_lost(self) -> bool:
-        return self._misses > self.rules.patience
+        return self._misses > self.rules.patience or self._doubts > self.rules.doubt_frames
 
     def find(self, grey: np.ndarray) -> Sighting | None:
         """Look in the next frame. None if the target is not surely there."""
@@ -87,6 +92,7 @@ class Follower:
         carried = False
         if likeness < rules.plain and (not self._alone or self._misses):
             centre, likeness, carried = self._by_movement(view, expected, centre, likeness)
+        earlier = self._recent[0]
         self._recent.append(grey)
         outline = self._outline(view, centre)
         if outline is not None:
@@ -106,11 +112,13 @@ class Follower:
         elif not sure:
             self._misses += 1
             return None
+        vouched = outline is not None or self._vouches(view, centre, earlier)
+        self._doubts = 0 if vouched else self._doubts + 1
         self._learn(view, centre, outline, bool(elsewhere), carried)
         self._usual_likeness += rules.look_gain * (likeness - self._usual_likeness)
         self._seen_in = grey
         xyxy = clip(around(self._centre + self._offset, self._size), size_of(grey))
-        return Sighting(xyxy, likeness, bool(elsewhere)) if (sides(xyxy) >= 1).all() else None
+        return Sighting(xyxy, likeness, bool(elsewhere), vouched) if (sides(xyxy) >= 1).all() else None
 
     def _by_movement(
         self, view: View, expected: np.ndarray, centre: np.ndarray, likeness: float
@@ -121,9 +129,24 @@ class Follower:
         other, other_likeness, _ = self._match(view, rules.distance_cost, moving)
         if np.abs(other - centre).max() > 3 * view.step and (likeness < rules.sure or self._is_near(other, expected)):
             centre, likeness = other, other_likeness
-        moved = replace(view, contrast=moving).patch(centre, np.array(size_of(self._look)))
-        moves = _likeness(_shape(moved), _shape(self._look))[0, 0] >= rules.sure_movement
+        moves = self._moves(replace(view, contrast=moving), centre)
         return centre, likeness, bool(moves and likeness < rules.sure and self._is_near(centre, expected))
+
+    def _moves(self, moving: View, centre: np.ndarray) -> bool:
+        moved = moving.patch(centre, np.array(size_of(self._look)))
+        return bool(_likeness(_shape(moved), _shape(self._look))[0, 0] >= self.rules.sure_movement)
+
+    def _vouches(self, view: View, centre: np.ndarray, earlier: np.ndarray) -> bool:
+        """The remembered look slowly takes in what is there, so its likeness proves nothing in the long run."""
+        rules, patch = self.rules, view.patch(centre, np.array(size_of(self._clear_look)))
+        if (_likeness(patch, self._clear_look) + _likeness(_shape(patch), _shape(self._clear_look)))[
+            0, 0
+        ] >= 2 * rules.vouching:
+            return True
+        middle = view.origin + len(view.grey) * view.step / 2
+        if len(view.grey) > len((wider := self._view(earlier, middle, rules.reach + rules.camera_reach)).grey):
+            return False  # found by the wide search
+        return self._moves(replace(view, contrast=view.moving(wider)), centre)
 
     def _is_near(self, centre: np.ndarray, expected: np.ndarray) -> bool:
         return bool(np.abs(centre - expected).max() < self._extent.max() / 2 + 3 + self._misses)
@@ -175,6 +198,8 @@ class Follower:
         self._centre, self._misses = centre, 0
         gain = rules.look_gain if self._alone or carried else rules.cluttered_gain
         self._look += gain * (view.patch(centre, np.array(size_of(self._look))) - self._look)
+        if self._alone:
+            self._clear_look = self._look.copy()
 
     def _resize(self, extent: np.ndarray, gain: float) -> None:
         """Keep the box as loose or as tight as it was drawn."""
@@ -226,9 +251,7 @@ class Follower:
         """
         shape = _shape(self._look)
         likeness = (_likeness(view.contrast, self._look) + _likeness(_shape(view.contrast), shape)) / 2
-        ys, xs = (np.linspace(-1, 1, length, dtype=np.float32) for length in likeness.shape)
-        # The cost is flat in the middle, or the box would slide along a contrail.
-        merit = likeness - distance_cost * np.maximum(np.sqrt(xs**2 + ys[:, None] ** 2) - 0.1, 0)
+        merit = likeness - distance_cost * _remoteness(likeness.shape)
         if moving is not None:
             merit += self.rules.motion_weight * _likeness(_shape(moving), shape)
         _, best, _, (x, y) = cv2.minMaxLoc(merit)
@@ -252,6 +275,13 @@ def _target_in(grey: np.ndarray, xyxy: np.ndarray) -> tuple[np.ndarray, bool]:
         if outline is not None and (np.abs(outline.reshape(2, 2) - centres(xyxy)) < 0.55 * drawn + 2).all():
             return outline, True
     return view.core(xyxy), False
+
+
+@lru_cache(16)
+def _remoteness(shape: tuple[int, ...]) -> np.ndarray:
+    """From the middle of a view. It is flat there, or the box would slide along a contrail."""
+    ys, xs = (np.linspace(-1, 1, length, dtype=np.float32) for length in shape)
+    return np.maximum(np.sqrt(xs**2 + ys[:, None] ** 2) - 0.1, 0)
 
 
 def _shape(contrast: np.ndarray) -> np.ndarray:

@@ -1,9 +1,12 @@
 """Frames in either direction, from a video or from consecutive pictures."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,9 +14,11 @@ from uavdetect.boxes import Size
 from uavdetect.errors import BadFile
 from uavdetect.files import content_digest
 from uavdetect.pictures import PixelFormat, picture_size, pictures_in, read_picture, resized
-from uavdetect.project.sequences import Sequence
 from uavdetect.threads import map_ahead
 from uavdetect.video.reader import Video
+
+if TYPE_CHECKING:  # following a video needs no label reader
+    from uavdetect.project.sequences import Sequence
 
 REWIND_BYTES = 256 << 20  # of decoded frames, held to be given out backwards
 

@@ -15,6 +15,7 @@ BACKGROUND_SIDES, MIN_BACKGROUND = 1.6, 15  # the median filter's width: in targ
 NOISE_FACTOR, MIN_CONTRAST, PEAK_SHARE = 4.0, 2.0, 0.22  # a pixel of the target stands out by all of these
 ALONE_FACTOR = 10  # the peak of a lone thing, over the mean contrast round it
 PART_SHARE = 0.3  # of the strongest part, for another to count as the same thing
+STREAK = 6.0  # times as long as it is wide
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 GAP = np.ones((5, 5), np.uint8)  # parts this close are one thing, such as a body and its rotor
 MAX_LONE_THINGS = 8
@@ -91,7 +92,7 @@ class View:
         weights = np.bincount(parts[top:bottom, left:right].ravel(), (inner * (inner > level)).ravel(), count)
         own = mask & (weights >= PART_SHARE * weights.max())[parts]
         runs_out = own[:2].any() or own[-2:].any() or own[:, :2].any() or own[:, -2:].any()
-        return None if runs_out else self._bounds(own, centres(xyxy))
+        return None if runs_out or _is_streak(own) else self._bounds(own, centres(xyxy))
 
     def _bounds(self, mask: np.ndarray, middle: np.ndarray) -> np.ndarray:
         x, y, width, height = cv2.boundingRect(mask)
@@ -142,6 +143,14 @@ def box_at(grey: np.ndarray, point: np.ndarray, reach: float = CLICK_REACH) -> n
     if best is None:
         return None
     return clip(np.concatenate([np.floor(best[:2]) - CLICK_MARGIN, np.ceil(best[2:]) + CLICK_MARGIN]), size_of(grey))
+
+
+def _is_streak(mask: np.ndarray) -> bool:
+    """A contrail or a wire has no middle to centre on."""
+    moments = cv2.moments(mask, binaryImage=True)
+    across, down, shared = (moments[name] / max(moments["m00"], 1) for name in ("mu20", "mu02", "mu11"))
+    spread = np.hypot((across - down) / 2, shared)
+    return bool((across + down) / 2 + spread > STREAK**2 * ((across + down) / 2 - spread + 0.25))
 
 
 def _within(values: np.ndarray, limit: np.ndarray) -> np.ndarray:

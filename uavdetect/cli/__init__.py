@@ -4,7 +4,6 @@ import io
 import sys
 
 from cyclopts import App
-from pydantic import ValidationError
 
 from uavdetect.errors import USER_ERRORS, describe, first_complaint
 
@@ -34,7 +33,11 @@ def main() -> None:
         )
     try:
         app()
-    except ValidationError as error:
+    except ValueError as error:
+        from pydantic import ValidationError  # it is slow to load, and not every command has settings
+
+        if not isinstance(error, ValidationError):
+            raise
         sys.exit(f"{first_complaint(error)}.")
     except USER_ERRORS as error:
         sys.exit(describe(error))

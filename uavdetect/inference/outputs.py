@@ -10,13 +10,14 @@ from pydantic import Field
 
 from uavdetect.boxes import Boxes
 from uavdetect.errors import USER_ERRORS, BadFile, Refusal, describe
-from uavdetect.files import Record, content_digest, distinct_name, replacing, require_file
+from uavdetect.files import content_digest, distinct_name, replacing, require_file
 from uavdetect.inference.detector import DetectedFrame, Detector
 from uavdetect.inference.drawing import with_boxes
 from uavdetect.labels.jsonl import format_line
 from uavdetect.palette import class_colours
 from uavdetect.pictures import is_picture, pictures_in
 from uavdetect.progress import Problem, Progress
+from uavdetect.records import Record
 from uavdetect.video.reader import Video
 from uavdetect.video.writer import video_writer
 

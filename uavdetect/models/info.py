@@ -7,7 +7,8 @@ from pydantic import Field
 from safetensors import SafetensorError, safe_open
 
 from uavdetect.errors import BadFile
-from uavdetect.files import Record, require_file, resource
+from uavdetect.files import require_file, resource
+from uavdetect.records import Record
 
 METADATA_KEY = "uavdetect"
 BEST_FILE, LAST_FILE = "best.safetensors", "last.safetensors"

@@ -11,10 +11,11 @@ from pydantic import Field
 
 from uavdetect.boxes import Size
 from uavdetect.errors import BadFile
-from uavdetect.files import Record, content_digest, distinct_name
+from uavdetect.files import content_digest, distinct_name
 from uavdetect.pictures import read_picture, resized, size_of
 from uavdetect.project.catalogue import Picture, list_pictures
 from uavdetect.project.folder import FRAMES_FOLDER, Project
+from uavdetect.records import Record
 
 if TYPE_CHECKING:  # training reads clip records, and needs no video library
     from uavdetect.video.reader import Video

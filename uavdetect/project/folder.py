@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uavdetect.errors import BadFile
-from uavdetect.files import Record, picture_names, read_lines
+from uavdetect.files import picture_names, read_lines
 from uavdetect.labels.fields import parse_class_name
+from uavdetect.records import Record
 
 SETTINGS_FILE = "uavdetect.json"
 FRAMES_FOLDER, LABELS_FOLDER = "JPEGImages", "Annotations"

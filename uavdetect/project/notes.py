@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from uavdetect.boxes import NO_TRACK, Boxes, Maker, iou
-from uavdetect.files import Record
+from uavdetect.records import Record
 
 NOTES_FOLDER, PROPOSALS_FOLDER = "Notes", "Proposals"
 SAME_BOX_IOU = 0.3

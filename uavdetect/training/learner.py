@@ -14,11 +14,11 @@ from torch import Tensor
 
 from uavdetect.dataset.batches import Batch
 from uavdetect.errors import BadFile
-from uavdetect.files import Record
 from uavdetect.models.info import ModelInfo, read_metadata
 from uavdetect.models.table import model_spec
 from uavdetect.models.trainable import Trainable
 from uavdetect.models.weights import save_tensors
+from uavdetect.records import Record
 from uavdetect.training.schedule import Phase
 
 STATE_KEY = "uavdetect-checkpoint"

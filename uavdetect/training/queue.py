@@ -9,9 +9,10 @@ from itertools import product
 from filelock import FileLock
 
 from uavdetect.errors import Refusal
-from uavdetect.files import Record, is_locked
+from uavdetect.files import is_locked
 from uavdetect.processes import start_module
 from uavdetect.project.folder import Project
+from uavdetect.records import Record
 from uavdetect.training.events import CANCELLED, Event
 from uavdetect.training.processes import train_in_child, watch
 from uavdetect.training.recipes import with_recipe

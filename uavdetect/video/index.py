@@ -62,7 +62,7 @@ class FrameIndex:
             shown = _without_stragglers(shown)
         times = (shown - shown[0]) * float(stream.time_base or 1)
         last_interval = times[-1] / (len(times) - 1) if len(times) > 1 else interval
-        keyframes = np.unique([0, *np.searchsorted(shown, keys)])
+        keyframes = np.array(sorted({0, *np.searchsorted(shown, keys).tolist()}))
         return cls(times, float(times[-1] + last_interval), shown, keyframes, promised)
 
     def number_of(self, stamp: int | None) -> int | None:
