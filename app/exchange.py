@@ -49,7 +49,7 @@ class Exchange(ProgressRow):
         )
         note = "The pictures are copied into the project. No label that it has is replaced."
         if (
-            ask_form(self.window(), "Import labels", {"From": picker, "Pixels count": corners}, "Import", note)
+            ask_form(self.window(), "Import labels", {"From": picker, "Corners count": corners}, "Import", note)
             and source.text()
         ):
             self.import_from(Path(source.text()), corners.currentData())
@@ -81,7 +81,7 @@ class Exchange(ProgressRow):
 
         kind.currentIndexChanged.connect(suggest)
         suggest()
-        fields = {"Format": kind, "To": holding(row((dest, 1), button("Folder…", browse))), "Pixels count": corners}
+        fields = {"Format": kind, "To": holding(row((dest, 1), button("Folder…", browse))), "Corners count": corners}
         note = (
             "A new folder gets the labelled pictures too. A name such as boxes.json or boxes.csv gets the labels alone."
         )

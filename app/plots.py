@@ -23,6 +23,10 @@ class Plot(pg.PlotWidget):
             self.getAxis(side).setStyle(maxTextLevel=1, maxTickLevel=1)
         self.restyle()
 
+    def set_across(self, text: str) -> None:
+        self._texts["bottom"] = text
+        self.restyle()
+
     def restyle(self) -> None:
         colours = theme.colours()
         self.setTitle(html.escape(self._texts["title"]), color=colours.text, bold=True)

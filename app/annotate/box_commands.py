@@ -35,9 +35,10 @@ class BoxCommands(QObject):
         self._class = SUGGESTED_CLASSES[0]
         self.awaited: tuple[set[str], int, str] | None = None  # a new box in one of these files continues this track
         self.menu = menu = add_menu(page, "Box")
-        tool.drawn.connect(self._add)
-        tool.clicked.connect(self._box_speck)
-        tool.reshaped.connect(self._reshape)
+        # A drag may end just as a background step is being made, and must not be lost to it.
+        tool.drawn.connect(lambda xyxy: editor.when_ready(partial(self._add, xyxy)))
+        tool.clicked.connect(lambda point: editor.when_ready(partial(self._box_speck, point)))
+        tool.reshaped.connect(lambda row, xyxy: editor.when_ready(partial(self._dragged, self.boxes[[row]], xyxy)))
         tool.picked.connect(self.select)
 
         self.draw = add_action(menu, "Draw", "W", self._start_drawing, "vector-square-plus", checkable=True)
@@ -151,6 +152,13 @@ class BoxCommands(QObject):
             self.said.emit("Nothing stands out there. Drag a box round it instead.")
         else:
             self._add(xyxy)
+
+    def _dragged(self, box: Boxes, xyxy: np.ndarray) -> None:
+        same_track = (self.boxes.tracks == box.tracks) & (box.tracks != NO_TRACK)
+        for row in np.flatnonzero((self.boxes.xyxy == box.xyxy).all(axis=1) | same_track).tolist():
+            if row == self.tool.selected or same_track[row]:
+                self._reshape(row, xyxy)
+                return
 
     def _reshape(self, row: int, xyxy: np.ndarray) -> None:
         track = int(self.boxes.tracks[row])

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, QTimer
-from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from app import theme
@@ -14,8 +14,10 @@ from app.canvas.view import to_image
 from app.jobs import Worker
 from app.widgets import row
 from uavdetect.assist.crops import corner_of, crop_side, enhanced, loop_crops, square
+from uavdetect.assist.frames import Frames, frames_of
 from uavdetect.boxes import centres
 from uavdetect.pictures import resized
+from uavdetect.project.sequences import Sequence
 
 SIDE = 126  # screen pixels
 POINTER_SIDE = 32  # picture pixels round the pointer
@@ -56,7 +58,8 @@ class CloseUp(QWidget):
         self.frames: list[QImage] = []
         self._worker = Worker(self, on_problem=lambda _: None)  # following names a damaged video; a preview need not
         self._wanted: tuple | None = None
-        self._shown = 0
+        self._open: tuple[Sequence, Frames] | None = None
+        self._shown, self._hidden = 0, False
         self._settle = QTimer(self, singleShot=True, interval=SETTLE_MILLISECONDS)
         self._settle.timeout.connect(self._load)
         self._player = QTimer(self, interval=FRAME_MILLISECONDS)
@@ -82,17 +85,29 @@ class CloseUp(QWidget):
             self._settle.start()
 
     def hideEvent(self, event: QHideEvent) -> None:
+        self._hidden = True
         self.play(None, None)
+        self._settle.start()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._hidden = False
 
     def _load(self) -> None:
-        def work() -> list[QImage]:
-            assert wanted
-            return _images(loop_crops(wanted[0], wanted[1], np.array(wanted[2]))) if wanted is self._wanted else []
+        self._worker.call(partial(self._cut, self._wanted), partial(self._loaded, self._wanted))
 
-        if wanted := self._wanted:
-            self._worker.call(work, partial(self._loaded, wanted))
+    def _cut(self, wanted: tuple | None) -> list[QImage]:
+        """Runs on the worker's thread. A long video takes seconds to open, so it stays open while its clip is shown."""
+        if wanted is not self._wanted:
+            return []
+        if self._open and (self._open[0] is not wanted[0] if wanted else self._hidden):
+            self._open[1].__exit__()
+            self._open = None
+        if not wanted:
+            return []
+        self._open = self._open or (wanted[0], frames_of(wanted[0], wanted[1]))
+        return _images(loop_crops(self._open[1], wanted[1], np.array(wanted[2])))
 
-    def _loaded(self, wanted: tuple, frames: list[QImage]) -> None:
+    def _loaded(self, wanted: tuple | None, frames: list[QImage]) -> None:
         if wanted is self._wanted and frames:
             self.frames = frames
             self._player.start()

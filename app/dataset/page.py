@@ -51,6 +51,7 @@ class DatasetPage(Page):
         self._clips: list[ClipCounts] = []
         self._job: Job | None = None
         self._stale, self._seed = True, 0
+        self._turn = 0  # counts changes, so that counts from before one are not shown
         self._worker = Worker(self, self.banner.show_problem)
 
         self.divide = add_action(self, "Split new clips", "Ctrl+Shift+S", partial(self._divide, False))
@@ -126,6 +127,7 @@ class DatasetPage(Page):
     def _outdated(self) -> None:
         if self._job:
             self._job.abandon()
+        self._turn += 1
         self._job, self.inventory, self._stale = None, None, not self.isVisible()
         self._refresh()
         if self.isVisible() and (project := self.session.project):
@@ -172,10 +174,10 @@ class DatasetPage(Page):
             self._job.abandon()
         self.inventory = None
         self._refresh()
-        self._worker.call(count, partial(self._counted, inventory))
+        self._worker.call(count, partial(self._counted, self._turn, inventory))
 
-    def _counted(self, inventory: Inventory, counts: tuple[dict, list[ClipCounts]]) -> None:
-        if inventory.project is not self.session.project:
+    def _counted(self, turn: int, inventory: Inventory, counts: tuple[dict, list[ClipCounts]]) -> None:
+        if turn != self._turn:
             return
         self.inventory, self._clips = inventory, counts[1]
         self.show_view(self._main if inventory.samples or inventory.findings else self._no_labels)

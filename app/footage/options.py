@@ -39,7 +39,7 @@ class ExtractOptions(QWidget):
             box.setFixedWidth(76)
             box.valueChanged.connect(self.changed)
         self.fps.setSingleStep(1)
-        self.labels.setText("Import their boxes")
+        self.labels.setText("Import boxes from CSV, CVAT or MOT files")
         self.where, self.model = QComboBox(), ModelChoice(page)
         for where, text in WHERE_TITLES.items():
             self.where.addItem(text, where)

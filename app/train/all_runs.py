@@ -102,8 +102,6 @@ class AllRuns(QWidget):
         self._ticks[self.runs[self.table.indexOfTopLevelItem(item)].run.folder] = (
             item.checkState(0) == Qt.CheckState.Checked
         )
-        for plot in (self.losses, self.scores):
-            plot.draw({}, 0)  # the colours shift
         self._draw()
 
     def _draw(self) -> None:
@@ -113,13 +111,18 @@ class AllRuns(QWidget):
         for item in self._rows():
             item.setIcon(0, swatch(colours.get(item.text(0), "transparent")))
         self.table.blockSignals(False)
-        steps = {name: each.curves.steps for name, each in ticked.items()}
-        checks = {name: each.curves.validations for name, each in ticked.items()}
-        last = max((own[-1].epoch for own in steps.values() if own), default=0)
-        self.losses.draw(
-            {n: ([s.epoch for s in own], [sum(s.losses.values()) for s in own]) for n, own in steps.items()}, last
-        )
-        self.scores.draw({n: ([v.epoch for v in own], [v.map50 for v in own]) for n, own in checks.items()}, last)
+        # An epoch takes one model a hundred times as long as another, so different models share no axis of epochs.
+        by_share = len({each.facts.get("model") for each in ticked.values()}) > 1
+        losses, scores, last = {}, {}, 0.0
+        for name, each in ticked.items():
+            steps, checks = each.curves.steps, each.curves.validations
+            unit = 100 * steps[-1].progress / max(steps[-1].epoch, 1e-9) if by_share and steps else 1
+            losses[name] = [unit * step.epoch for step in steps], [sum(step.losses.values()) for step in steps]
+            scores[name] = [unit * check.epoch for check in checks], [check.map50 for check in checks]
+            last = max([last, *losses[name][0][-1:]])
+        for plot, series in ((self.losses, losses), (self.scores, scores)):
+            plot.set_across("% of the run" if by_share else "epoch")
+            plot.draw(series, last)
         scrolled = self.settings.verticalScrollBar().value()
         self.settings.clear()
         self.settings.set_titles(["", *ticked])

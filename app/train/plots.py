@@ -15,7 +15,7 @@ from uavdetect.training.history import Curves
 
 MAX_POINTS = 150  # more steps than this are averaged in groups
 MAX_BARS = 8  # the weakest classes
-Series = dict[str, tuple[Sequence[float], Sequence[float]]]  # epochs and values, by name
+Series = Mapping[str, tuple[Sequence[float], Sequence[float]]]  # epochs and values, by name
 
 
 class CurvePlot(Plot):
@@ -23,15 +23,17 @@ class CurvePlot(Plot):
         super().__init__(title, "epoch")
         self.curves: dict[str, Any] = {}
         self._marked = marked
+        self._colours: dict[str, str] = {}
         if legend_corner:
             self.addLegend(offset=legend_corner, verSpacing=-6, colCount=2)
         self.showGrid(y=True, alpha=0.15)
         self.setLimits(xMin=0, yMin=0)
         self.restyle()
 
-    def draw(self, series: Series, last_epoch: float, colours: Sequence[str] = LINES) -> None:
-        drawn = {name: colour for (name, (xs, _)), colour in zip(series.items(), cycle(colours)) if len(xs)}
-        if list(self.curves) != list(drawn):
+    def draw(self, series: Series, last_epoch: float) -> None:
+        drawn = {name: colour for (name, (xs, _)), colour in zip(series.items(), cycle(LINES)) if len(xs)}
+        if drawn != self._colours:
+            self._colours = drawn
             self.clear()
             self.curves = {name: self._curve(name, colour) for name, colour in drawn.items()}
         for name, curve in self.curves.items():

@@ -134,6 +134,7 @@ def test_label_sets_as_other_programs_write_them(tmp_path, name, files):
         ({"a.txt": "0 .5 .5 .1 .1"}, "no class list"),
         ({"gt.txt": "0,1,5,5,9,9"}, "count from 1"),
         ({"gt.txt": "1,1,5,5,9,9,1,1,1\n1,2,5,5,9,9,1,2,1"}, "labels.txt"),
+        ({"c.json": coco().replace('"drone"', "null")}, "None is not a name"),
         ({}, "holds no labels"),
     ],
 )
@@ -219,6 +220,22 @@ def test_video_labels_come_in_with_their_tracks_and_go_out_at_the_videos_size(tm
     run(convert(project.root, tmp_path / "back.xml", "cvat"))
     back, original = (read_video_labels(tmp_path / name) for name in ("back.xml", "pass.xml"))
     assert {n: rows(each.boxes) for n, each in back.items()} == {n: rows(each.boxes) for n, each in original.items()}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "1,1,20.5,10,8,6,",
+        "1;1;20,5;10;8;6",
+        '"1","1","20.5","10","8","6"',
+        "1\t1\t20,5\t10\t8\t6",
+        "1 1 20.5 10 8 6",
+        "1,\t1,\t20.5,\t10,\t8,\t6",
+    ],
+)
+def test_mot_as_spreadsheets_save_it(tmp_path, row):
+    (tmp_path / "a.txt").write_text(row)
+    assert read_video_labels(tmp_path / "a.txt")[0].boxes == Boxes.of((20.5, 10, 28.5, 16), "drone", tracks=1)
 
 
 def test_mot_survives_cvat_with_its_gaps_and_finds_its_pictures(tmp_path):

@@ -125,6 +125,13 @@ def test_a_recipe_is_the_papers_unless_told_otherwise():
     assert (second.model, second.optimiser, second.epochs, second.batch) == ("yolov3-spp3", "sgd", None, 4)
 
 
+def test_settings_reach_a_child_process_whole(project):
+    settings = TrainSettings(**TINY, epochs=1, mosaic=False, full_resolution=True, crop=64, recipe="pruned-yolov3-spp3")
+    assert cli("train", project.root, "--out", project.root / "run", *settings.arguments()).returncode == 0
+    saved = saved_settings(Run(project.root / "run"))
+    assert (saved.mosaic, saved.full_resolution, saved.optimiser, saved.val_share) == (False, True, "sgd", 0.2)
+
+
 def test_a_format_1_run_resumes(project):
     run = Run(project.root / "run")
     options = {"model": "yolov4-lite-mobilenetv3", "backbone": "none", "input_size": 64, "batch": 24, "val_pictures": 2}

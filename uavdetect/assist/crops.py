@@ -4,10 +4,9 @@ import cv2
 import numpy as np
 
 from uavdetect.assist.follower import Follower
-from uavdetect.assist.frames import frames_of
+from uavdetect.assist.frames import Frames
 from uavdetect.boxes import centres, sides
 from uavdetect.pictures import stretched
-from uavdetect.project.sequences import Sequence
 
 MIN_SIDE, CONTEXT = 24, 1.6  # of a crop: in pixels, and in box sides
 LOOP_REACH = 10  # frames each way
@@ -37,13 +36,13 @@ def enhanced(crops: np.ndarray) -> np.ndarray:
     return stretched(strip, LEAST_RANGE).reshape(crops.shape)
 
 
-def loop_crops(sequence: Sequence, number: int, fractions: np.ndarray) -> np.ndarray:
+def loop_crops(frames: Frames, number: int, fractions: np.ndarray) -> np.ndarray:
     """(frames, side, side, 3) round a box given as fractions of the picture, held on the target as it moves."""
-    with frames_of(sequence, number) as frames:
-        place = int(np.searchsorted(frames.numbers, number))
-        numbers = list(frames.numbers[max(0, place - LOOP_REACH) : place + LOOP_REACH + 1])
-        xyxy = fractions * np.tile(frames.size, 2)
-        pictures = [pixels for _, pixels in frames.pixels(numbers, "rgb24")]
+    numbers = list(
+        frames.numbers[max(0, (place := frames.numbers.index(number)) - LOOP_REACH) : place + LOOP_REACH + 1]
+    )
+    xyxy = fractions * np.tile(frames.size, 2)
+    pictures = [pixels for _, pixels in frames.pixels(numbers, "rgb24")]
     own, side = numbers.index(number), crop_side(xyxy)
     middles = {own: centres(xyxy)}
     for onward in (range(own + 1, len(numbers)), range(own - 1, -1, -1)):

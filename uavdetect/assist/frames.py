@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -36,7 +37,7 @@ class Frames(AbstractContextManager, ABC):
 
     def between(self, first: int, last: int) -> list[int]:
         """From `first` to `last` in that order, with both."""
-        low, high = np.searchsorted(self.numbers, sorted((first, last)))
+        low, high = (bisect_left(self.numbers, number) for number in sorted((first, last)))
         return list(self.numbers[low : high + 1])[:: 1 if first <= last else -1]
 
     def __exit__(self, *_: object) -> None:
@@ -65,14 +66,14 @@ class VideoFrames(Frames):
 
 
 class PictureFrames(Frames):
-    def __init__(self, paths: dict[int, Path], like: int | None = None) -> None:
+    def __init__(self, paths: Mapping[int, str | Path], like: int | None = None) -> None:
         """All are given at the size of frame `like`."""
         self._paths, self.numbers = paths, sorted(paths)
-        self.size = picture_size(paths[like if like is not None and like in paths else self.numbers[0]])
+        self.size = picture_size(Path(paths[like if like is not None and like in paths else self.numbers[0]]))
 
     def pixels(self, numbers: list[int], pixel_format: PixelFormat = "gray") -> Iterator[tuple[int, np.ndarray]]:
         def read(number: int) -> tuple[int, np.ndarray]:
-            return number, resized(read_picture(self._paths[number], pixel_format), self.size)
+            return number, resized(read_picture(Path(self._paths[number]), pixel_format), self.size)
 
         return map_ahead(read, numbers, workers=1, ahead=3)
 
@@ -96,4 +97,4 @@ def frames_of(sequence: Sequence, like: int) -> Frames:
             return frames
         frames.__exit__()
         raise BadFile(path, f"has no frame {max(sequence.pictures)}, though the project holds a picture of that name")
-    return PictureFrames({number: picture.path for number, picture in sequence.pictures.items()}, like)
+    return PictureFrames({number: picture.file for number, picture in sequence.pictures.items()}, like)

@@ -50,14 +50,15 @@ def convert(
     one_file = dest.suffix.lower() == ONE_FILE_ENDINGS.get(to) and not dest.is_dir()
     if not one_file and dest.exists() and (dest.is_file() or any(dest.iterdir())):
         raise BadFile(dest, "is not an empty folder, and nothing in it is overwritten; choose a new one")
+    in_pixels = to not in ("yolo", "darknet")
     labels, sheets = Source(source, corners), []
     for event in labels.read():
         if not isinstance(event, Sheet):
             yield event
-        elif event.annotation and to in ("yolo", "darknet") and not event.size:
+        elif event.annotation and not in_pixels and not event.size:
             yield Problem(f"{event.name} is missing, and YOLO labels need its size.")
         elif event.annotation:
-            sheets.append(replace(event, annotation=event.annotation.shifted(to_corners, 1)))
+            sheets.append(replace(event, annotation=event.annotation.shifted(to_corners, int(in_pixels))))
     if one_file and dest.exists() and any(dest.samefile(origin) for origin in {sheet.origin for sheet in sheets}):
         raise BadFile(dest, "is what is being converted; choose another name")
     if not sheets:

@@ -63,6 +63,10 @@ def import_labels(
         if sheets[0].frame is None:
             more = f" and {len(sheets) - 1} more" if len(sheets) > 1 else ""
             yield Problem(f"{origin} labels {sheets[0].name}{more}, which could not be found.")
+        elif (clip := shelf.clips.by_name.get(sheets[-1].clip or "")) and (sheets[-1].frame or 0) >= clip.frame_count:
+            yield Problem(
+                f"{origin} has boxes for frame {sheets[-1].frame}, but {clip.name} has {clip.frame_count} frames."
+            )
         elif origin not in matched:  # of a clip's frames, only some were extracted
             yield Problem(f"{origin} labels a video. Give it as the label file when you extract that video's frames.")
     yield Imported(len(keys), boxes_added)

@@ -15,7 +15,7 @@ from uavdetect.conventions import Corners, Format
 from uavdetect.errors import USER_ERRORS, BadFile, describe
 from uavdetect.files import natural_key, picture_names, walk_files
 from uavdetect.labels import collection
-from uavdetect.labels.collection import OtherKind, read_collection
+from uavdetect.labels.collection import OnePicture, OtherKind, read_collection
 from uavdetect.labels.sheet import Sheet
 from uavdetect.labels.voc import read_voc, stated_picture
 from uavdetect.labels.yolo import NAME_FILES, label_names_of, names_file_of, read_names
@@ -46,6 +46,7 @@ class Source:
         self.folder = self.path if self.path.is_dir() else self.path.parent
         self.classes: list[str] = []
         self.project: Project | None = None
+        self._given: set[str] = set()
         self._by_name: dict[str, list[str]] | None = None
 
     def read(self) -> Generator[Read, None, None]:
@@ -93,13 +94,13 @@ class Source:
                 except USER_ERRORS as error:
                     yield Problem(describe(error))
                     continue
+                self._given.update([name] if annotation else [])
                 clip = PurePosixPath(sequence.name).as_posix().strip("./").replace("/", "_") or self.folder.name
                 yield Sheet(
                     name, annotation, origin, picture.path, clip, frame, sequence.clip.size if sequence.clip else None
                 )
 
     def _collections(self, files: list[Path], chosen: bool = False, voc_only: bool = False) -> Iterator[Read]:
-        given: set[str] = set()
         for position, path in enumerate(files):
             yield Progress(path.name, position, len(files))
             try:
@@ -110,9 +111,9 @@ class Source:
             for sheet in sheets if kind == "voc" or not voc_only else ():
                 try:
                     sheet = self._placed(sheet)
-                    if sheet.name in given:
+                    if sheet.name in self._given:
                         raise BadFile(path, f"labels {sheet.name} a second time; give the one file that you mean")
-                    given.add(sheet.name)
+                    self._given.add(sheet.name)
                     yield sheet
                 except USER_ERRORS as error:
                     yield Problem(describe(error))
@@ -120,10 +121,10 @@ class Source:
     def _sheets_in(self, path: Path, chosen: bool) -> tuple[Format | None, list[Sheet]]:
         try:
             found = read_collection(path)
-        except OtherKind as other:
-            if "<annotation>" in other.cause:  # VOC whose picture is elsewhere, or gone
-                name = PurePosixPath(stated_picture(path)[-1].replace("\\", "/"))
-                return "voc", [Sheet(f"{path.stem}{name.suffix or '.jpg'}", read_voc(path), path)]
+        except OnePicture:  # its picture is elsewhere, or gone
+            name = PurePosixPath(stated_picture(path)[-1].replace("\\", "/"))
+            return "voc", [Sheet(f"{path.stem}{name.suffix or '.jpg'}", read_voc(path), path)]
+        except OtherKind:
             if chosen:
                 raise
             return None, []
@@ -155,6 +156,10 @@ class Source:
             self._by_name = defaultdict(list)
             for name in picture_names(top):
                 self._by_name[_plain(name.rpartition("/")[2])].append(name)
+                self._by_name[f"/{name}"].append(name)
+        # The usual case, without weighing up the thousand other clips' pictures of that name.
+        if exact := self._by_name.get(f"/{(label_file.parent.relative_to(top) / stated).as_posix()}"):
+            return top / exact[0]
         for spelling in (stated, unquote(stated)):  # VoTT writes names as in a web address
             parts = _plain(spelling.replace("\\", "/")).split("/")
             if rivals := self._by_name.get(parts[-1]):

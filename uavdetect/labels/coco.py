@@ -10,7 +10,7 @@ import numpy as np
 
 from uavdetect.boxes import NO_TRACK, Boxes, sides
 from uavdetect.errors import BadFile
-from uavdetect.labels.fields import complaint, parse_class_name, parse_numbers, parse_track, tidy
+from uavdetect.labels.fields import complaint, json_text, parse_class_name, parse_numbers, parse_track, tidy
 from uavdetect.labels.sheet import Annotation, Sheet, stated_size
 
 
@@ -22,7 +22,7 @@ def read_coco(document: Any, path: Path) -> tuple[list[Sheet], list[str]]:
     """Return the sheets, and the classes in the order of their ids. Ids may be numbers or text."""
     where = "the categories"
     try:
-        names = {str(each["id"]): parse_class_name(str(each["name"])) for each in document["categories"]}
+        names = {str(each["id"]): parse_class_name(json_text(each["name"])) for each in document["categories"]}
         where = "the images"
         images = {str(each["id"]): each for each in document["images"]}
         if len(images) < len(document["images"]):
@@ -40,7 +40,7 @@ def read_coco(document: Any, path: Path) -> tuple[list[Sheet], list[str]]:
         where = "the images"
         sheets = [
             Sheet(
-                str(image["file_name"]),
+                json_text(image["file_name"]),
                 Annotation(
                     Boxes.of(*zip(*rows[key], strict=True)),
                     stated_size=stated_size(image.get("width"), image.get("height")),

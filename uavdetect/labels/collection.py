@@ -23,6 +23,10 @@ class OtherKind(BadFile):
     """The file is sound, but it holds no labels in a format that we know."""
 
 
+class OnePicture(OtherKind):
+    """It is VOC."""
+
+
 @dataclass(frozen=True)
 class Collection:
     format: Format
@@ -45,6 +49,8 @@ def read_collection(path: Path) -> Collection:
         raise OtherKind(path, "is neither COCO nor CreateML JSON")
     if ending == ".xml":
         root = read_xml(path, MAX_COLLECTION_MEGABYTES)[0]
+        if root.tag == "annotation":
+            raise OnePicture(path, "is VOC XML, which labels one picture")
         if root.tag != "annotations":
             raise OtherKind(path, f"is not CVAT XML: it starts with <{root.tag}>, not <annotations>")
         return Collection("cvat", *read_cvat(root, path))

@@ -9,7 +9,7 @@ import numpy as np
 
 from uavdetect.boxes import Boxes, around, centres, sides
 from uavdetect.errors import BadFile
-from uavdetect.labels.fields import complaint, parse_class_name, parse_numbers, tidy
+from uavdetect.labels.fields import complaint, json_text, parse_class_name, parse_numbers, tidy
 from uavdetect.labels.sheet import Annotation, Sheet
 
 FIELDS = ("x", "y", "width", "height")
@@ -27,10 +27,10 @@ def read_createml(document: Any, path: Path) -> list[Sheet]:
         for entry in document:
             items = entry["annotation"] if "annotation" in entry else entry["annotations"]
             values = parse_numbers([item["coordinates"][name] for item in items for name in FIELDS]).reshape(-1, 4)
-            labels = [parse_class_name(str(item["label"])) for item in items]
+            labels = [parse_class_name(json_text(item["label"])) for item in items]
             boxes = Boxes.of(tidy(around(values[:, :2], values[:, 2:])), labels)
             name = entry.get("imagefilename") or entry["image"]
-            sheets.append(Sheet(str(name), Annotation(boxes, entry.get("verified") is True), path))
+            sheets.append(Sheet(json_text(name), Annotation(boxes, entry.get("verified") is True), path))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise BadFile(path, f"cannot be read at picture {len(sheets) + 1}: {complaint(error)}") from None
     return sheets

@@ -54,6 +54,7 @@ def format_cvat(sheets: Sequence[Sheet], classes: Sequence[str], clip: str) -> b
         original = etree.SubElement(task, "original_size")
         etree.SubElement(original, "width").text, etree.SubElement(original, "height").text = map(str, size)
     tracks: dict[tuple, Element] = {}
+    used: set[int] = set()
     spare = max(int(sheet.boxes.tracks.max(initial=0)) for sheet in sheets)
     for sheet, following in pairwise([*sheets, None]):
         assert sheet and sheet.frame is not None
@@ -62,7 +63,8 @@ def format_cvat(sheets: Sequence[Sheet], classes: Sequence[str], clip: str) -> b
         for xyxy, label, number in zip(boxes.xyxy, boxes.labels, boxes.tracks, strict=True):
             key = (number, label) if number != NO_TRACK else (number, len(tracks))
             if key not in tracks:
-                shared = number == NO_TRACK or any(other[0] == number for other in tracks)  # a track has one label
+                shared = number == NO_TRACK or number in used  # a track has one label
+                used.add(number)
                 spare += shared
                 tracks[key] = etree.SubElement(root, "track", id=str((spare if shared else number) - 1), label=label)
             fields = dict(zip(CORNERS, map(format_number, xyxy), strict=True)) | {"keyframe": "1", "occluded": "0"}

@@ -41,6 +41,13 @@ def parse_class_name(text: str) -> str:
     return name
 
 
+def json_text(value: object) -> str:
+    """A name, which may have been written as a number."""
+    if not isinstance(value, str | int):
+        raise ValueError(f"{value!r:.40} is not a name")
+    return str(value)
+
+
 def parse_numbers(values: Iterable[object], count: int | None = None) -> np.ndarray:
     """JSON numbers, or the text that some programs write for them."""
     numbers = np.array([parse_number(str(value)) for value in values])

@@ -1,6 +1,5 @@
 """MOT text: `frame,track,x,y,width,height,counted,class,visibility`, with frames and classes from 1."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -16,7 +15,6 @@ from uavdetect.labels.yolo import read_names
 
 NAMES_FILE = "labels.txt"  # as CVAT writes it
 ONLY_CLASS = "drone"  # where the file names none, and has but one
-SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
 
 
 def read_mot(path: Path) -> tuple[list[Sheet], list[str]]:
@@ -27,7 +25,7 @@ def read_mot(path: Path) -> tuple[list[Sheet], list[str]]:
         if not line.strip(" \t,;"):
             continue
         try:
-            values = [parse_number(cell) for cell in SEPARATOR.split(line.strip(" \t,;"))]
+            values = [parse_number(cell.strip().strip('"')) for cell in _cells(line)]
             if len(values) < 6:
                 raise ValueError(f"it has {len(values)} numbers, and a MOT row has at least 6")
             frame, track, x, y, width, height, counted, kind = (*values, 1, 1)[:8]
@@ -53,6 +51,12 @@ def read_mot(path: Path) -> tuple[list[Sheet], list[str]]:
         )
         sheets.append(Sheet("", Annotation(boxes, repairs=repairs), path, frame=frame))
     return sheets, list(names.values())
+
+
+def _cells(line: str) -> list[str]:
+    """A spreadsheet that writes decimal commas parts its cells by something else."""
+    separator = next((each for each in ";\t," if each in line.strip() and f",{each}" not in line), None)
+    return line.strip(" \t,;").split("," if separator is None and "," in line else separator)
 
 
 def format_mot(sheets: Iterable[Sheet], classes: Sequence[str]) -> bytes:

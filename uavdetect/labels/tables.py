@@ -37,8 +37,6 @@ def read_table(path: Path, keys: tuple[str, ...] = ("image", "frame")) -> list[S
         for cells in reader:
             if reader.line_num <= header_line or not "".join(cells).strip():
                 continue
-            if "".join(cells[1:]).strip() == "" and places[0] == 0:
-                cells += [""] * len(names)
             if len(cells) <= max(places + size_places) or "".join(cells[len(names) :]).strip():
                 raise ValueError(f"the row has {len(cells)} cells and the header {len(names)}")
             whose, label, *corners = (cells[place].strip() for place in places)
