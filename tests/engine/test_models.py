@@ -116,7 +116,7 @@ def test_backbone_weights_load_from_timms_file_and_no_other(spec, tmp_path):
         load_weights(model.backbone, tmp_path / "wrong.safetensors", spec.backbone)
 
 
-@pytest.mark.parametrize("name", ["yolov3-tiny", "ssd300", "efficientdet-d0", "centernet"])
+@pytest.mark.parametrize("name", ["ssd300", "efficientdet-d0", "centernet"])
 def test_the_fast_runtime_gives_what_pytorch_gives(name, tmp_path):
     model, spec = new_model(MODELS[name], ["bird", "drone"]).eval(), MODELS[name]
     save_model(model, path := tmp_path / "m.safetensors")

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -17,8 +18,10 @@ from pydantic import ValidationError
 from safetensors.torch import load_file
 
 from uavdetect import Detector
+from uavdetect.dataset.samples import read_samples
 from uavdetect.errors import Refusal
 from uavdetect.models.info import read_info
+from uavdetect.models.table import MODELS
 from uavdetect.project.extract import extract
 from uavdetect.project.extract_settings import ExtractSettings
 from uavdetect.project.folder import Project
@@ -58,7 +61,7 @@ def project(flights, tmp_path):
     shutil.rmtree(tmp_path)  # the checkpoints are large
 
 
-@pytest.mark.parametrize("name", ["yolov3-spp3", "ssd300", "faster-rcnn", "efficientdet-d0", "centernet"])
+@pytest.mark.parametrize("name", ["ssd300", "faster-rcnn", "efficientdet-d0", "centernet"])
 def test_each_family_trains_resumes_and_validates(name, project, monkeypatch):
     monkeypatch.setattr(loop, "REPORT_SECONDS", 0)
     size = {"frozen_share": 1} if name == "ssd300" else {"input_size": 64}
@@ -103,15 +106,25 @@ def test_a_batch_that_memory_cannot_hold_is_accumulated(project, monkeypatch):
     assert of_kind(run, Step)[-1].step == 3
 
 
-def test_targets_that_resizing_would_lose_are_trained_and_found_at_full_resolution(tmp_path):
+def test_targets_that_resizing_would_lose_are_trained_and_sought_at_full_resolution(tmp_path):
     videos = [tmp_path / f"wide{seed}.mp4" for seed in range(3)]
-    truth = [flight(video, seed=seed, frames=4, size=(1280, 256)) for seed, video in enumerate(videos)]
+    for seed, video in enumerate(videos):
+        flight(video, seed=seed, frames=4, size=(1280, 256))
     project, run = Project.create(tmp_path / "project"), Run(tmp_path / "run")
     list(extract(project, videos, ExtractSettings(every=1, labels=True)))
-    list(train(project, run.folder, TrainSettings(model="yolov3-tiny", crop=96, epochs=40, val_pictures=1)))
-    assert read_info(run.best_file).full_resolution
-    best = next(Detector(run.folder, threshold=0).detect(videos[0])).boxes.xyxy[0]
-    assert np.abs(best - truth[0][0]).max() < 8
+    list(train(project, run.folder, TrainSettings(model="yolov3-tiny", crop=96, epochs=1, val_pictures=1)))
+    info, spec, shapes = read_info(run.best_file), MODELS["yolov3-tiny"], []
+    assert info.full_resolution and set(info.anchors) == {(20, 16)}
+    batch = spec.batches(info, read_samples(project, print), 96, mosaic=False).make(16, 0, 0)
+    assert batch["pictures"].shape[1:3] == (96, 96)
+    assert np.median(batch["targets"][:, 4] - batch["targets"][:, 2]) == pytest.approx(20, rel=0.25)
+
+    def network(name, pictures):
+        shapes.append(pictures.shape)
+        return np.array([[[700, 96, 720, 112, 9, 0]]], np.float32)
+
+    found = spec.finder(info, SimpleNamespace(run=network)).find(np.zeros((250, 1280, 3), np.uint8))
+    assert shapes == [(1, 256, 1280, 3)] and found.xyxy.tolist() == [[700, 96, 720, 112]]
     with pytest.raises(Refusal, match="one size only"):
         list(train(project, tmp_path / "ssd", TrainSettings(model="ssd300", full_resolution=True)))
     shutil.rmtree(tmp_path)

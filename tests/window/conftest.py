@@ -73,6 +73,15 @@ class User:
 
         QTimer.singleShot(0, type_in)
 
+    def choose(self, text):
+        """Press this button in the next message box."""
+        QTimer.singleShot(
+            0,
+            lambda: next(
+                b for b in QApplication.activeModalWidget().buttons() if b.text().replace("&", "") == text
+            ).click(),
+        )
+
     def wait_for_focus(self):
         self.window.activateWindow()
         self.wait(self.window.isActiveWindow)

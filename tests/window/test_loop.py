@@ -99,6 +99,10 @@ def test_cancel_resume_and_finish_early(user, flights, tmp_path):
 
     user.click(train.buttons[train.resume])
     user.wait(lambda: train.run_view.steps and train.run_view.steps[-1].step > reached, 120)
+    for answer, closes in (("Cancel", False), ("Go on", True)):
+        user.choose(answer)
+        assert train.may_close() == closes and train.run.is_active
+    user.wait_for_focus()
     user.window.open_path(tmp_path / "project")  # as on reopening: the page attaches to the run
     user.page("Train")
     user.wait(lambda: train.is_training and train.run_view.steps)
