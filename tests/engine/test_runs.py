@@ -164,6 +164,7 @@ def test_the_queue_goes_on_past_a_refusal_a_cancel_and_a_kill(project):
     queue.cancel(cancelled)
     wait_for(lambda: of_kind(killed, Step))
     (trainer,) = (p for p in psutil.Process().children(recursive=True) if f"--out={killed.folder}" in p.cmdline())
+    assert not any("Qt6" in each.path for each in trainer.memory_maps())  # no child can open a window
     trainer.send_signal(signal.SIGKILL)
     wait_for(lambda: not queue.is_working)
     ends = [run.read_events()[0][-1] for run in (killed, refused, cancelled, swept)]

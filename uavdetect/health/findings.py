@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from functools import lru_cache
 from itertools import combinations, product
 
 import numpy as np
@@ -13,7 +14,7 @@ from uavdetect.dataset.splits import is_in_stretches, listed_in
 from uavdetect.errors import USER_ERRORS, describe
 from uavdetect.files import content_digest, walk_files
 from uavdetect.health.inventory import REPORT_EVERY, Finding, Inventory
-from uavdetect.pictures import read_thumbnail
+from uavdetect.pictures import read_picture, read_thumbnail, resized
 from uavdetect.progress import Progress
 from uavdetect.project.catalogue import Picture
 from uavdetect.project.split_lists import SPLITS
@@ -21,7 +22,7 @@ from uavdetect.threads import core_count, map_ahead
 
 THUMBNAIL_SIDE = 24
 SAME_SCENE = 1.5  # mean grey levels between two thumbnails
-SAME_PLACE_IOU = 0.6
+SAME_PLACE_IOU, SAME_LOOK = 0.6, 0.85
 GRID = 64  # cells across a picture, by which near-copies are looked up
 MAX_RIVALS = 64  # of one cell's pictures; a hovering drone fills a cell with copies of itself
 
@@ -90,7 +91,7 @@ def _strays(inventory: Inventory) -> Iterator[Finding]:
 
 
 def _near_copies(inventory: Inventory, thumbnails: dict[str, np.ndarray]) -> Iterator[Finding]:
-    """All blue skies look alike, so two pictures must also have a target of one class in the same place."""
+    """All blue skies look alike, so two pictures must also show the same target in the same place."""
 
     def fractions(sample: Sample) -> np.ndarray:
         return sample.boxes.xyxy / np.tile(sample.size, 2)
@@ -107,7 +108,19 @@ def _near_copies(inventory: Inventory, thumbnails: dict[str, np.ndarray]) -> Ite
             return False
         if not len(sample.boxes):
             return bool(ours.std() > 4 * SAME_SCENE)  # bare sky is no copy of anything
-        return bool(iou(fractions(sample), fractions(other)).max() >= SAME_PLACE_IOU)
+        overlaps = iou(fractions(sample), fractions(other))
+        row, twin = divmod(int(overlaps.argmax()), len(other.boxes))
+        if overlaps[row, twin] < SAME_PLACE_IOU:
+            return False
+        ours, theirs = (look(each.picture, tuple(each.boxes.xyxy[n])) for each, n in ((sample, row), (other, twin)))
+        return bool(ours @ theirs >= SAME_LOOK)
+
+    @lru_cache(4096)
+    def look(picture: Picture, xyxy: tuple[float, ...]) -> np.ndarray:
+        """What is in a box, so that the product of two is their correlation."""
+        x0, y0, x1, y1 = map(int, xyxy)
+        grey = resized(read_picture(picture.path, "gray")[y0 : y1 + 1, x0 : x1 + 1], (16, 16)).ravel()
+        return (grey - grey.mean()) / (16 * grey.std() + 1e-6)
 
     readable = {split: [s for s in inventory.splits[split] if s.picture.name in thumbnails] for split in SPLITS}
     for seen, held_out in combinations(SPLITS, 2):
