@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QShowEvent
-from PySide6.QtWidgets import QComboBox, QSpinBox
+from PySide6.QtWidgets import QComboBox, QListWidget, QSpinBox
 
 from app import theme
 from app.annotate.side_lists import swatch
@@ -68,9 +69,9 @@ class DatasetPage(Page):
         again = add_action(self, "Check again", "F5", self._outdated, "refresh")
 
         self.classes, self.clips = Table(["Boxes", *SPLITS]), Table(["Clip", "Labelled", "Boxes", "Split"])
-        self.problems = Table([""])
+        self.problems = QListWidget()
         self.problems.setWordWrap(True)
-        self.problems.setUniformRowHeights(False)
+        self.problems.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.classes.setSelectionMode(Table.SelectionMode.NoSelection)
         self.clips.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self.clips.itemSelectionChanged.connect(self._refresh)
@@ -151,7 +152,7 @@ class DatasetPage(Page):
         else:
             self.findings.append(event)
             if len(self.findings) <= MAX_LISTED:
-                self.problems.add_row(event.message)
+                self.problems.addItem(event.message)
 
     def _ended(self) -> None:
         self._job = None

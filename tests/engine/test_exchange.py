@@ -262,10 +262,14 @@ def test_importing_labels_what_is_unlabelled_and_replaces_nothing(tmp_path):
 
 
 def test_a_yolo_folder_opens_in_place_and_an_edit_goes_to_xml(tmp_path):
-    files = {"data.yaml": "names: [drone]", "valid/images/a.jpg": None, "valid/labels/a.txt": "0 .3 .2166667 .1 .1"}
+    files = {
+        "data.yaml": "names: [kite, drone]",
+        "valid/images/a.jpg": None,
+        "valid/labels/a.txt": "1 .3 .2166667 .1 .1",
+    }
     (picture,) = list_pictures(Project(folder_with(tmp_path, files)))
     before = read_labelling(picture)
-    assert rows(before.boxes) == DRONE
+    assert rows(before.boxes) == DRONE and Project(tmp_path).classes == ["kite", "drone"]
     save_edit(Edit(picture, before, before.with_boxes(before.boxes.changed(0, labels="bird"))))
     assert read(tmp_path) == {"valid/images/a.jpg": [("bird", 20, 10, 28, 16)]}
     assert (tmp_path / "valid/labels/a.txt").read_text() == files["valid/labels/a.txt"]

@@ -168,7 +168,7 @@ def test_the_dataset_page_splits_and_jumps_to_a_problem(user, labelled):
     user.press("3")
     user.wait(lambda: page.inventory and page.clips.topLevelItem(0).text(3) == "test" and page.verdict.text())
     assert read_splits(labelled)["pass0_000000"] == "test" and "'Drone' looks like 'drone'" in page.findings[0].message
-    spot = page.problems.visualItemRect(page.problems.topLevelItem(0)).center()
+    spot = page.problems.visualItemRect(page.problems.item(0)).center()
     QTest.mouseClick(page.problems.viewport(), Qt.MouseButton.LeftButton, pos=spot)
     annotate = user.window.show_page("Annotate")
     user.wait(lambda: annotate.editor.current and annotate.editor.current.picture.key == "pass6_000004")

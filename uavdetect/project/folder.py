@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -148,12 +148,21 @@ class Project:
 
     def _guess_settings(self) -> ProjectSettings:
         class_file = next((path for name in CLASS_FILES if (path := self.root / name).is_file()), None)
-        classes = read_class_file(class_file) if class_file else []
+        classes = read_class_file(class_file) if class_file else self._yolo_classes()
         is_voc = (self.root / FRAMES_FOLDER).is_dir()
         found = next((entry.name for entry in self._folders() if entry.name.lower() in LABEL_FOLDER_NAMES), None)
         if is_voc or not any(picture_names(self.root)):
             return ProjectSettings(classes=classes, labels=found or LABELS_FOLDER)
         return ProjectSettings(classes=classes, pictures=".", labels=found)
+
+    def _yolo_classes(self) -> list[str]:
+        """In the order of their ids, which an export must keep."""
+        from uavdetect.labels.yolo import NAME_FILES, read_names
+
+        for path in (self.root / name for name in NAME_FILES):
+            with suppress(BadFile):  # it is missing, or is some other program's file
+                return list(dict.fromkeys(name for _, name in sorted(read_names(path).items())))
+        return []
 
     def _folders(self) -> list[Path]:
         # Sorted, so that "Annotations" wins over "labels".
