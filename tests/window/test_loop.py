@@ -45,7 +45,7 @@ def test_the_whole_loop_through_the_window(user, tmp_path):
     user.wait(lambda: len(list((tmp_path / "project/Annotations").glob("*.xml"))) == 15)
 
     train = user.page("Train")
-    choose_yolo(train, epochs=40, input_size=128)
+    choose_yolo(train, epochs=70, input_size=128)  # from random weights it takes off at about 30
     user.click(train.buttons[train.start])
     user.wait(lambda: train.banner.buttons, 120)  # there is no network here, so no ImageNet weights
     assert "could not be downloaded" in train.banner.text.text()
