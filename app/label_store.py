@@ -107,6 +107,10 @@ class LabelStore(QObject):
 
         self.worker.call(work, trashed, trashed)
 
+    def when_saved(self, then: Callable[[], object]) -> None:
+        """For work that reads the label files on another thread, and must see the saves that are queued."""
+        self.worker.call(lambda: None, lambda _: then())
+
     def retry_saves(self) -> None:
         self.worker.call(lambda: self._save(Step(tuple(self.unsaved.values()))), self.marked.emit)
 

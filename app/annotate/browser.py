@@ -51,8 +51,7 @@ class Browser(QObject):
             self._job.abandon()
         if project := self.page.session.project:
             self.is_listing = True
-            # After the saves that are queued, so that the list knows of their files.
-            self.editor.worker.call(lambda: None, lambda _: self._start_listing(project))
+            self.editor.store.when_saved(lambda: self._start_listing(project))
 
     def place_of(self, picture: Picture) -> Place | None:
         found = self.places.get(picture.name)

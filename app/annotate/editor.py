@@ -1,7 +1,7 @@
 """The picture being labelled: loading it ahead of time, and editing it through the label store."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -81,7 +81,7 @@ class Editor(QObject):
         self._waiting: deque[Callable[[], object]] = deque()
         self._decoded: dict[tuple[str, int], Future[Prepared]] = {}  # only the worker's thread uses it
         self.store.changed.connect(self._follow_step)
-        self.store.overruled.connect(lambda picture: self.reload([picture]))
+        self.store.overruled.connect(self._reload)
         self.store.settled.connect(self._settled)
 
     @property
@@ -100,10 +100,6 @@ class Editor(QObject):
             return
         self.worker.call(lambda: self._wanted is picture and self._load(picture, room), partial(self._loaded, picture))
         self.worker.call(lambda: self._wanted is picture and [self._decoding(each, room) for each in following])
-
-    def reload(self, among: Iterable[Picture]) -> None:
-        if self._wanted and any(picture.file == self._wanted.file for picture in among):
-            self.open(self._wanted)
 
     def refresh_proposals(self) -> None:
         """Without loading again, which would cut short a drag."""
@@ -175,6 +171,10 @@ class Editor(QObject):
     def _show_step(self, step: Step | None) -> None:
         if step and step.edits and not any(self._is_wanted(edit.picture) for edit in step.edits):
             self.jump_wanted.emit(step.edits[0].picture)
+
+    def _reload(self, picture: Picture) -> None:
+        if self._is_wanted(picture):
+            self.open(self._wanted)
 
     def _is_wanted(self, picture: Picture) -> bool:
         return self._wanted is not None and self._wanted.file == picture.file

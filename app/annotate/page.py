@@ -59,7 +59,7 @@ class AnnotatePage(Page):
         self.proposals.proposed.connect(self.browser.survey_again)
         self.files.marks_changed.connect(self.timeline.marks_changed)
         self.timeline.chosen.connect(self.browser.go_to_picture)
-        self.tool.pointed.connect(self._magnify)
+        self.tool.pointed.connect(self._follow_pointer)
         self.class_list.pressed.connect(lambda index: self.commands.choose_class(index.row()))
         self.box_list.pressed.connect(lambda index: self.commands.select(index.row()))
         self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -246,6 +246,10 @@ class AnnotatePage(Page):
         if chosen:
             self._watched = self._clip_of(current), track, centres(chosen.xyxy[0])
 
+    def _follow_pointer(self) -> None:
+        if self.tool.drawing or self.tool.row is None:  # otherwise the loupe shows the box, and stays as it is
+            self._magnify()
+
     def _magnify(self) -> None:
         current, chosen = self.editor.current, self.tool.chosen
         box = (chosen.xyxy[0], self.tool.colours[chosen.labels[0]]) if chosen else None
@@ -270,12 +274,10 @@ class AnnotatePage(Page):
     def _take_previous(self) -> None:
         if self.browser.position > 0:
             previous = self.files.pictures[self.browser.position - 1]
-            same_clip = (
-                self.editor.current
-                and self.browser.places.get(previous.name, [None])[0]
-                is (self.browser.places.get(self.editor.current.picture.name, [0])[0])
-            )
-            self.editor.ask(lambda read: read(previous).boxes, partial(self.commands.take_boxes, bool(same_clip)))
+            current = self.editor.current
+            places = current and [self.browser.place_of(each) for each in (previous, current.picture)]
+            same_clip = bool(places and places[0] and places[1] and places[0][0] is places[1][0])
+            self.editor.ask(lambda read: read(previous).boxes, partial(self.commands.take_boxes, same_clip))
 
     def _trash(self) -> None:
         def trashed() -> None:

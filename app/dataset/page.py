@@ -133,8 +133,7 @@ class DatasetPage(Page):
         self._refresh()
         if self.isVisible() and (project := self.session.project):
             self.progress.begin("Reading the labels")
-            # After the saves that are queued.
-            self.session.store.worker.call(lambda: None, lambda _: self._start(take_inventory(project)))
+            self.session.store.when_saved(lambda: self._start(take_inventory(project)))
 
     def _start(self, work: Generator[Any, None, None]) -> None:
         if self._job:

@@ -1,6 +1,6 @@
 """See every box of a class or a track at once, and put the wrong ones right."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
@@ -143,8 +143,7 @@ class ReviewPage(Page):
         self._stale = True
         if self.isVisible() and (project := self.session.project):
             self.progress.begin("Reading the labels")
-            # After the saves that are queued.
-            self.store.worker.call(lambda: None, lambda _: self._start(review.all_items(project)))
+            self.store.when_saved(lambda: self._start(review.all_items(project)))
 
     def _start(self, work: Iterable) -> None:
         if self._job:
@@ -288,7 +287,7 @@ class ReviewPage(Page):
         self.session.picture_wanted.emit(item.picture, np.array(item.xyxy))
 
     def _trash(self) -> None:
-        pictures = list(Counter(item.picture for item in self.wall.chosen))
+        pictures = list(dict.fromkeys(item.picture for item in self.wall.chosen))
         question = f"Move {counted(len(pictures), 'picture')} to the trash, with all their labels?"
         if QMessageBox.question(self, "Move to the trash", question) == QMessageBox.StandardButton.Yes:
             self.store.trash(pictures, self.session.pictures_changed.emit)
