@@ -1,15 +1,15 @@
 """Small questions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QInputDialog, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QInputDialog, QMessageBox, QWidget
 
 from app.page import MODEL_FILTER, Page
 from app.widgets import button, column, label, row
 from uavdetect.labels.fields import parse_class_name
 from uavdetect.models.info import STARTER
-from uavdetect.training.run import Run
+from uavdetect.training.run import best_models
 
 OTHER_MODEL = "A model file…"
 
@@ -49,6 +49,19 @@ def class_name(page: Page, text: str) -> str | None:
         return None
 
 
+def ask_to_go_on(parent: QWidget, work: str, question: str, stop: Callable[[], object]) -> bool:
+    """Before the window closes on work that can outlive it. Returns whether it may close."""
+    box = QMessageBox(QMessageBox.Icon.Question, work, question, parent=parent)
+    box.setInformativeText(f"{work} goes on with the window closed. A stopped run can be resumed.")
+    going_on = box.addButton("Go on", QMessageBox.ButtonRole.AcceptRole)
+    stopping = box.addButton("Stop", QMessageBox.ButtonRole.DestructiveRole)
+    box.addButton(QMessageBox.StandardButton.Cancel)
+    box.exec()
+    if box.clickedButton() is stopping:
+        stop()
+    return box.clickedButton() in (going_on, stopping)
+
+
 class ModelChoice(QComboBox):
     """The starter, the project's runs, or any model file."""
 
@@ -65,11 +78,16 @@ class ModelChoice(QComboBox):
     def path(self) -> Path:
         return Path(self.currentData() or STARTER)
 
-    def showPopup(self) -> None:
+    def list_models(self, choose_new: bool = False) -> None:
         project = self._page.session.project
-        for run in Run.all_in(project.runs_folder)[::-1] if project else ():
-            if run.best_file.exists() and self.findData(str(run.best_file)) < 0:
-                self.insertItem(1, run.folder.name, str(run.best_file))
+        for model in best_models(project.runs_folder)[::-1] if project else ():
+            if self.findData(str(model)) < 0:
+                self.insertItem(1, model.parent.name, str(model))
+                if choose_new:
+                    self.setCurrentIndex(1)
+
+    def showPopup(self) -> None:
+        self.list_models()
         super().showPopup()
 
     def _chosen(self) -> None:

@@ -5,7 +5,19 @@ from typing import Any
 
 from pydantic import BaseModel
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QScrollArea,
+    QSpinBox,
+    QToolButton,
+    QWidget,
+)
+
+from app.widgets import Part, column, holding
 
 AUTOMATIC = "Automatic"
 LARGEST = 2**31 - 1
@@ -31,12 +43,36 @@ class Fields:
         return {name: _value(editor) for name, editor in self.editors.items()}
 
 
+class FormPane(QScrollArea):
+    """A column of settings that scrolls when it must."""
+
+    def fill(self, *parts: Part) -> None:
+        self.setWidget(holding(column(*parts, None, spacing=12)))
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+
+def folded(fields: Fields) -> tuple[QToolButton, QWidget]:
+    """The form, hidden, and the button that shows it."""
+    form, fold = holding(fields.form()), QToolButton()
+    form.hide()
+    fold.setObjectName("fold")
+    fold.setText("Expert settings")
+    fold.setCheckable(True)
+    fold.setArrowType(Qt.ArrowType.RightArrow)
+    fold.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    fold.toggled.connect(form.setVisible)
+    fold.toggled.connect(lambda on: fold.setArrowType(Qt.ArrowType.DownArrow if on else Qt.ArrowType.RightArrow))
+    return fold, form
+
+
 def _editor(schema: dict[str, Any], none_text: str) -> QWidget:
     optional = "anyOf" in schema
     kind = schema["anyOf"][0] if optional else schema
     editor: QWidget
     if "enum" in kind:
         editor = QComboBox()
+        editor.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         for choice in [None] * optional + kind["enum"]:
             editor.addItem(choice or none_text, choice)
         editor.setCurrentIndex(max(0, editor.findData(schema["default"])))

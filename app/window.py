@@ -29,6 +29,7 @@ PAGES = {
     "Review": ("view-grid-outline", "app.review.page:ReviewPage"),
     "Dataset": ("chart-scatter-plot", "app.dataset.page:DatasetPage"),
     "Train": ("chart-line", "app.train.page:TrainPage"),
+    "Prune": ("content-cut", "app.prune.page:PrunePage"),
     "Detect": ("target", "app.detect.page:DetectPage"),
 }
 MAX_RECENT = 6

@@ -21,7 +21,7 @@ from uavdetect.models.info import STARTER
 from uavdetect.progress import Problem, Progress
 from uavdetect.project.clips import Clips
 from uavdetect.project.folder import Project
-from uavdetect.training.run import Run
+from uavdetect.training.run import best_models
 
 
 class _PathChoice(QComboBox):
@@ -230,4 +230,4 @@ def _offers(project: Project) -> tuple[list[Path], list[Path]]:
     """The project's videos, and its models from the newest."""
     clips = Clips(project)
     videos = [path for clip in clips.by_name.values() if (path := clips.video_path(clip)).exists()]
-    return videos, [run.best_file for run in Run.all_in(project.runs_folder) if run.best_file.exists()]
+    return videos, best_models(project.runs_folder)

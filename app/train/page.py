@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from pydantic import ValidationError
-from PySide6.QtWidgets import QComboBox, QInputDialog, QLineEdit, QMessageBox, QStackedWidget, QTabWidget
+from PySide6.QtWidgets import QComboBox, QInputDialog, QLineEdit, QStackedWidget, QTabWidget
 
-from app.dialogs import ask_form
+from app.dialogs import ask_form, ask_to_go_on
 from app.jobs import Job
 from app.page import Page, add_action
 from app.session import Session
@@ -80,15 +80,7 @@ class TrainPage(Page):
         if not live or (self._stopping and len(live) == 1):
             return True
         question = "Should the run go on?" if len(live) == 1 else f"Should the {len(live)} runs in the queue go on?"
-        box = QMessageBox(QMessageBox.Icon.Question, "Training", question, parent=self)
-        box.setInformativeText("Training goes on with the window closed. A stopped run can be resumed.")
-        go_on = box.addButton("Go on", QMessageBox.ButtonRole.AcceptRole)
-        stop = box.addButton("Stop", QMessageBox.ButtonRole.DestructiveRole)
-        box.addButton(QMessageBox.StandardButton.Cancel)
-        box.exec()
-        if box.clickedButton() is stop:
-            self._cancel_all()
-        return box.clickedButton() in (go_on, stop)
+        return ask_to_go_on(self, "Training", question, self._cancel_all)
 
     def _live_runs(self) -> list[Run]:
         """In the order that they will train."""
@@ -157,7 +149,7 @@ class TrainPage(Page):
         self.start.setText("Add to the queue" if live else "Start training")
         self.waiting.setText(f"{counted(len(live) - 1, 'run')} waiting" if len(live) > 1 else "")
         if is_waiting:
-            self.run_view.status.setText("Waiting for its turn.")
+            self.run_view.head.status.setText("Waiting for its turn.")
         for action in (self.start, self.sweep):
             action.setEnabled(self.queue is not None)
         self.finish.setEnabled(training and not self._stopping and not is_waiting)
@@ -231,7 +223,7 @@ class TrainPage(Page):
         assert self.run and self.queue
         self.run.request_stop(how) if how == "finish" else self.queue.cancel(self.run)
         self._stopping = how
-        self.run_view.status.setText("Validating and saving…" if how == "finish" else "Saving…")
+        self.run_view.head.status.setText("Validating and saving…" if how == "finish" else "Saving…")
         self._refresh()
 
     def _cancel_all(self) -> None:

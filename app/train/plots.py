@@ -54,12 +54,31 @@ def _thinned(values: Sequence[float]) -> np.ndarray:
     return np.add.reduceat(values, starts) / np.diff(starts, append=len(values))
 
 
+class LossPlot(CurvePlot):
+    def __init__(self) -> None:
+        super().__init__("Losses", legend_corner=(-1, 1))
+
+    def show_curves(self, curves: Curves) -> None:
+        steps = curves.steps
+        epochs, names = [step.epoch for step in steps], steps[0].losses if steps else ()
+        self.draw({name: (epochs, [step.losses[name] for step in steps]) for name in names}, curves.last_epoch)
+
+
+class ScorePlot(CurvePlot):
+    def __init__(self) -> None:
+        super().__init__("Validation", legend_corner=(5, 1), marked=True)
+
+    def show_curves(self, curves: Curves) -> None:
+        checks = curves.validations
+        scores = {"mAP50": [each.map50 for each in checks], "mAP50-95": [each.map50_95 for each in checks]}
+        epochs = [each.epoch for each in checks]
+        self.draw({name: (epochs, values) for name, values in scores.items()}, curves.last_epoch)
+
+
 class RunPlots(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.losses = CurvePlot("Losses", legend_corner=(-1, 1))
-        self.rate = CurvePlot("Learning rate")
-        self.scores = CurvePlot("Validation", legend_corner=(5, 1), marked=True)
+        self.losses, self.scores, self.rate = LossPlot(), ScorePlot(), CurvePlot("Learning rate")
         self.classes = Plot("AP50 by class")
         self.classes.setXRange(0, 1.05, padding=0)
         self.by_class: dict[str, float] = {}
@@ -67,13 +86,9 @@ class RunPlots(QWidget):
 
     def draw(self, curves: Curves, colours: Mapping[str, str]) -> None:
         steps, validations = curves.steps, curves.validations
-        epochs, checked = [step.epoch for step in steps], [each.epoch for each in validations]
-        last = max(epochs[-1:] + checked[-1:], default=0)
-        names = steps[0].losses if steps else ()
-        self.losses.draw({name: (epochs, [step.losses[name] for step in steps]) for name in names}, last)
-        self.rate.draw({"rate": (epochs, [step.rate for step in steps])}, last)
-        scores = {"mAP50": [each.map50 for each in validations], "mAP50-95": [each.map50_95 for each in validations]}
-        self.scores.draw({name: (checked, values) for name, values in scores.items()}, last)
+        self.losses.show_curves(curves)
+        self.scores.show_curves(curves)
+        self.rate.draw({"rate": ([step.epoch for step in steps], [step.rate for step in steps])}, curves.last_epoch)
         by_class = (
             dict(sorted(validations[-1].ap50.items(), key=lambda pair: pair[1])[:MAX_BARS]) if validations else {}
         )

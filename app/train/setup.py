@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QScrollArea, QToolButton
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox
 
-from app.forms import Fields
+from app.forms import Fields, FormPane, folded
 from app.page import MODEL_FILTER, Page
-from app.widgets import ElidedLabel, column, holding, label, row
+from app.widgets import ElidedLabel, column, label, row
 from uavdetect.models.info import STARTER
 from uavdetect.models.table import DEFAULT_MODEL, MODELS
 from uavdetect.training.recipes import RECIPES
@@ -31,7 +30,7 @@ WEIGHTS_FILTER = "Weights (*.safetensors *.pth *.bin)"
 DEFAULT_EPOCHS = 100
 
 
-class TrainSetup(QScrollArea):
+class TrainSetup(FormPane):
     def __init__(self, page: Page) -> None:
         super().__init__()
         self._page = page
@@ -53,39 +52,11 @@ class TrainSetup(QScrollArea):
         self._summary, self._file_name = label(style="muted", wrap=True), ElidedLabel("muted")
 
         self.advanced = Fields(TrainSettings, [name for name in TrainSettings.model_fields if name not in BASIC])
-        folded = holding(self.advanced.form())
-        folded.hide()
-        self.fold = QToolButton()
-        self.fold.setObjectName("fold")
-        self.fold.setText("Expert settings")
-        self.fold.setCheckable(True)
-        self.fold.setArrowType(Qt.ArrowType.RightArrow)
-        self.fold.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.fold.toggled.connect(folded.setVisible)
-        self.fold.toggled.connect(
-            lambda on: self.fold.setArrowType(Qt.ArrowType.DownArrow if on else Qt.ArrowType.RightArrow)
-        )
-
         model = column(label("Model"), self.model, self._summary, spacing=4)
         start = column(label("Start from"), self.start, self._file_name, spacing=4)
         budget = column(label("Train for"), row((self.amount, 1), (self.unit, 1)), spacing=4)
-        self.setWidget(
-            holding(
-                column(
-                    model,
-                    start,
-                    column(label("Recipe"), self.recipe, spacing=4),
-                    budget,
-                    self.gpus.form(),
-                    self.fold,
-                    folded,
-                    None,
-                    spacing=12,
-                )
-            )
-        )
-        self.setWidgetResizable(True)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        recipe = column(label("Recipe"), self.recipe, spacing=4)
+        self.fill(model, start, recipe, budget, self.gpus.form(), *folded(self.advanced))
         self._model_changed()
 
     def choose_start(self, choice: str) -> None:

@@ -51,7 +51,7 @@ def test_the_whole_loop_through_the_window(user, tmp_path):
     assert "could not be downloaded" in train.banner.text.text()
     user.click(train.banner.buttons[1])
     user.wait(lambda: train.run_view.steps, 120)
-    assert train.is_training and "left" in train.run_view.time_left.text()
+    assert train.is_training and "left" in train.run_view.head.time_left.text()
     user.wait(lambda: not train.is_training, 300)
     assert train.run_view.ended.outcome == "finished"
     plots = train.run_view.plots

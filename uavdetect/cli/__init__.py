@@ -19,6 +19,7 @@ COMMANDS = {  # by name: the module and function, and the summary
     "train": ("train:train", "Train a model on a project's labelled pictures."),
     "sweep": ("queue:sweep", "Train with several batch sizes and learning rates."),
     "queue": ("queue:queue", "Train the runs that wait in a project's queue."),
+    "prune": ("prune:prune", "Make a trained model smaller and faster."),
     "detect": ("detect:detect", "Find targets in videos and pictures."),
 }
 

@@ -1,16 +1,18 @@
-import os
 import signal
 import sys
 from collections.abc import Generator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from uavdetect.cli.report import results
 from uavdetect.progress import Progress
-from uavdetect.training.events import Ended, Event, Step
+from uavdetect.training.events import Ended, Event, Scales, Step
 from uavdetect.training.settings import TrainSettings
+
+if TYPE_CHECKING:
+    from uavdetect.training.run import Run
 
 INTERRUPTED = 130
 
@@ -40,7 +42,11 @@ def train(
     from uavdetect.training import train as engine
     from uavdetect.training.run import Run
 
-    run = Run(out)
+    report_run(Run(out), engine.train(Project(project), out, settings, resume))
+
+
+def report_run(run: "Run", events: Generator[Event, None, None]) -> None:
+    """Tell of the work as it goes, and print the path of its best model."""
 
     def cancel(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a second Ctrl+C stops at once
@@ -48,13 +54,14 @@ def train(
 
     signal.signal(signal.SIGINT, cancel)
     signal.signal(signal.SIGTERM, cancel)
-    cancelled = False
-    for event in results(_steps_as_progress(engine.train(Project(project), out, settings, resume))):
-        print(event, file=sys.stderr)
-        cancelled = isinstance(event, Ended) and event.outcome == "cancelled"
-    if cancelled:
+    outcome = None
+    for event in results(_steps_as_progress(events)):
+        if not isinstance(event, Scales):
+            print(event, file=sys.stderr)
+        outcome = event.outcome if isinstance(event, Ended) else None
+    if outcome == "cancelled":
         sys.exit(INTERRUPTED)
-    if os.environ.get("RANK", "0") == "0":
+    if outcome == "finished":  # under torchrun, only the first process hears of it
         print(run.best_file)
 
 

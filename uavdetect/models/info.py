@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field, PositiveInt
 from safetensors import SafetensorError, safe_open
 
 from uavdetect.errors import BadFile
@@ -18,8 +18,16 @@ Activation = Literal["mish", "relu6", "leaky"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
+class Pruned(BaseModel):
+    """How a network differs from its full-size architecture, by layer name."""
+
+    inputs: dict[str, PositiveInt] = Field(default_factory=dict)  # channels
+    outputs: dict[str, PositiveInt] = Field(default_factory=dict)
+    removed: list[str] = Field(default_factory=list)  # residual blocks
+
+
 class ModelInfo(Record):
-    format: int = 2
+    format: int = 3
     architecture: str  # a name in the model table
     classes: list[str] = Field(min_length=1, max_length=MAX_CLASSES)
     input_size: int = Field(ge=32, le=MAX_INPUT_SIZE)
@@ -29,6 +37,7 @@ class ModelInfo(Record):
     activation: Activation = "mish"
     anchors: list[tuple[Positive, Positive]] = Field(default_factory=list)  # input pixels, smallest first
     footage: list[str] = Field(default_factory=list)  # digests of what this model and its ancestors trained on
+    pruned: Pruned | None = None
 
     def scale_for(self, size: tuple[int, int]) -> float:
         """Input pixels a picture pixel."""

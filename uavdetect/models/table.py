@@ -60,6 +60,7 @@ class Family:
     always_full_resolution: bool = False
     smallest_target: float = 8  # input pixels; what is shorter it rarely finds
     exports: bool = True  # otherwise it detects in PyTorch
+    prunes: bool = True
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,12 @@ class ModelSpec:
             raise Refusal(f"The input size of {self.name} is {allowed}, not {info.input_size}.")
         if info.full_resolution and not (self.family.takes_crops or self.family.always_full_resolution):
             raise Refusal(f"{self.name} takes pictures of one size only, so it cannot work at full resolution.")
-        return pkgutil.resolve_name(self.family.model)(info, self.backbone)
+        model = pkgutil.resolve_name(self.family.model)(info, self.backbone)
+        if info.pruned:
+            from uavdetect.models.narrow import narrow
+
+            narrow(model, info.pruned)
+        return model
 
     def finder(self, info: ModelInfo, runtime: Runtime) -> Finder:
         return pkgutil.resolve_name(self.family.finder)(info, runtime)
@@ -116,18 +122,24 @@ SSD = Family(
     input_sizes=range(300, 301),
     takes_crops=False,
     smallest_target=15,
+    prunes=False,
 )
 FASTER_RCNN = Family(
     "uavdetect.models.faster_rcnn:FasterRcnn",
     Defaults(800, cpu_batch=2, gpu_batch=8, rate=2e-4, frozen_rate=3e-4, frozen_share=0.3),
     smallest_target=16,
     exports=False,
+    prunes=False,
 )
 EFFICIENTDET = Family(
-    "uavdetect.models.efficientdet:EfficientDet", Defaults(512, rate=2e-3), side_step=128, smallest_target=16
+    "uavdetect.models.efficientdet:EfficientDet",
+    Defaults(512, rate=2e-3),
+    side_step=128,
+    smallest_target=16,
+    prunes=False,
 )
 CENTERNET = Family(
-    "uavdetect.models.centernet:CenterNet", Defaults(512, rate=5e-4, frozen_rate=1e-3), smallest_target=6
+    "uavdetect.models.centernet:CenterNet", Defaults(512, rate=5e-4, frozen_rate=1e-3), smallest_target=6, prunes=False
 )
 
 MOBILENETS = {

@@ -20,11 +20,19 @@ def new_model(spec: ModelSpec, classes: list[str], **options: Any) -> Trainable:
 
 
 def save_tensors(path: Path, tensors: dict[str, torch.Tensor], metadata: dict[str, str]) -> None:
-    write_atomically(path, save({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, metadata))
+    write_atomically(path, _encoded(tensors, metadata))
+
+
+def model_bytes(model: Trainable) -> bytes:
+    return _encoded(model.state_dict(), {METADATA_KEY: model.info.model_dump_json()})
 
 
 def save_model(model: Trainable, path: Path) -> None:
-    save_tensors(path, model.state_dict(), {METADATA_KEY: model.info.model_dump_json()})
+    write_atomically(path, model_bytes(model))
+
+
+def _encoded(tensors: dict[str, torch.Tensor], metadata: dict[str, str]) -> bytes:
+    return save({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, metadata)
 
 
 def load_model(path: Path) -> Trainable:
@@ -32,6 +40,6 @@ def load_model(path: Path) -> Trainable:
     try:
         model = model_spec(info.architecture).build(info)
         model.load_state_dict(load_file(path))
-    except RuntimeError:
+    except (RuntimeError, ValueError):
         raise BadFile(path, f"is damaged: its weights do not fit a {info.architecture}") from None
     return model.eval()

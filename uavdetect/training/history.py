@@ -27,6 +27,10 @@ class Curves:
             self.validations = [each for each in self.validations if each.step <= event.step]
 
     @property
+    def last_epoch(self) -> float:
+        return max((each[-1].epoch for each in (self.steps, self.validations) if each), default=0)
+
+    @property
     def best(self) -> float | None:
         return max((each.map50 for each in self.validations), default=None)
 

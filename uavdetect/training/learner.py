@@ -19,6 +19,7 @@ from uavdetect.models.table import model_spec
 from uavdetect.models.trainable import Trainable
 from uavdetect.models.weights import save_tensors
 from uavdetect.records import Record
+from uavdetect.training.coach import Coach
 from uavdetect.training.schedule import Phase
 
 STATE_KEY = "uavdetect-checkpoint"
@@ -52,13 +53,14 @@ class Rehearsal:
 
 
 class Learner:
-    def __init__(self, model: Trainable, fabric: Fabric, optimiser: str = "adamw") -> None:
+    def __init__(self, model: Trainable, fabric: Fabric, optimiser: str = "adamw", coach: Coach | None = None) -> None:
         sgd = optimiser == "sgd"
         weight_decay = SGD_DECAY if sgd else model_spec(model.info.architecture).family.defaults.weight_decay
         self.model = model.to(fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # Validation and the model files use the average, which is steadier than the newest weights.
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
-        self.fabric = fabric
+        self.fabric, self.coach = fabric, coach or Coach()
+        self.coach.attach(self.model, self.average)
         parameters = list(model.parameters())
         groups = [
             {"params": [p for p in parameters if p.ndim > 1], "weight_decay": weight_decay},
@@ -86,6 +88,8 @@ class Learner:
         for part in parts:
             with self.fabric.no_backward_sync(self._wrapped_model, enabled=part is not parts[-1]):
                 losses = self._wrapped_model(part)
+                with self.fabric.autocast():
+                    losses |= self.coach.losses()
                 stacked = torch.stack(list(losses.values())) / len(parts)
                 self.fabric.backward(stacked.sum())
             means.append(stacked.detach())
@@ -146,7 +150,7 @@ class Learner:
             live.copy_(live.where(live.isfinite(), good))
 
     def save(self, path: Path, state: RunState) -> None:
-        parts = {"model": self.model.state_dict(), "average": self.average.state_dict()}
+        parts = {"model": self.model.state_dict(), "average": self.average.state_dict(), "coach": self.coach.state}
         parts |= {f"moments.{index}": moments for index, moments in self._optimiser.state_dict()["state"].items()}
         tensors = {f"{part}/{name}": value for part, values in parts.items() for name, value in values.items()}
         save_tensors(path, tensors, {STATE_KEY: state.model_dump_json()})
@@ -159,6 +163,9 @@ class Learner:
         try:
             self.model.load_state_dict(parts.pop("model"))
             self.average.load_state_dict(parts.pop("average"))
+            coached = parts.pop("coach", {})
+            for name, value in self.coach.state.items():
+                value.copy_(coached[name])
         except (KeyError, RuntimeError):
             raise BadFile(path, "is damaged: its weights do not fit its model") from None
         moments = {int(part.removeprefix("moments.")): values for part, values in parts.items()}

@@ -78,10 +78,12 @@ class Loop:
             # The first process's clock and folder count for all.
             state.progress = self.fabric.broadcast(self._progress())
             if losses:
+                self.learner.coach.after_step(before, state.progress, phase.rate, sum(losses.values()))
                 sums.update(losses)
                 summed += 1
             if summed and (self.clock() - reported_at >= REPORT_SECONDS or state.progress == 1):
                 yield self._report(phase, {name: total / summed for name, total in sums.items()})
+                yield from self.learner.coach.report()
                 reported_at, sums, summed = self.clock(), Counter(), 0
             if leads and state.progress < 1 and self._validation_due(before):
                 yield from self._validate()

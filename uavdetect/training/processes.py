@@ -1,7 +1,6 @@
-"""Running `uavdetect train` as a child process, and following a run through its folder."""
+"""Running `uavdetect train` or `prune` as a child process, and following a run through its folder."""
 
 import os
-import subprocess
 import time
 from collections.abc import Callable, Generator
 
@@ -34,33 +33,58 @@ def watch(run: Run, is_alive: Callable[[], bool], offset: int = 0) -> Generator[
         yield [KILLED]
 
 
+class Child:
+    """A process that works on a run. It outlives whoever started it."""
+
+    def __init__(
+        self, run: Run, arguments: list[str], resume: bool, module: str = "uavdetect", **variables: str
+    ) -> None:
+        self._run, self._is_ours = run, module == "uavdetect"
+        run.folder.mkdir(parents=True, exist_ok=True)
+        if not resume and not run.is_active:
+            run.events_file.unlink(missing_ok=True)
+        self._earlier, self._offset = run.read_events()
+        with run.log_file.open("ab") as log:
+            options = {"stdout": log, "stderr": log, "start_new_session": True, "env": os.environ | variables}
+            self._process = start_module(module, [*arguments, f"--out={run.folder}", *["--resume"] * resume], **options)
+
+    def watch(self, earlier: bool = False) -> Generator[list[Event], None, None]:
+        """As `watch`, from its start, or with the `earlier` sittings. However it dies, the log ends with the reason."""
+        if earlier:
+            yield self._earlier
+        for events in watch(self._run, lambda: self._process.poll() is None, self._offset):
+            if events == [KILLED]:
+                events = [self._why_it_died()]
+                self._run.log(events[0])
+            yield events
+
+    def events(self) -> Generator[Event, None, None]:
+        """The same one by one. Closing this generator cancels the run."""
+        try:
+            for events in self.watch():
+                yield from events
+        finally:
+            if self._process.poll() is None:
+                self._run.request_stop("cancel")
+                self._process.wait()
+
+    def _why_it_died(self) -> Ended:
+        if self._process.returncode != 1 or not self._is_ours:
+            return KILLED
+        # A refusal: its sentence is the last thing that it printed.
+        sentence = self._run.log_file.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
+        return Ended(outcome="failed", message=sentence)
+
+
 def train_in_child(
     project: Project, run: Run, settings: TrainSettings, resume: bool, processes: int = 1
 ) -> Generator[Event, None, None]:
-    """Yield the child's events. However it dies, its log ends with the reason. Closing the generator cancels it."""
-    module, arguments = "uavdetect", ["train", str(project.root), f"--out={run.folder}", *settings.arguments()]
-    threads = {}
-    if processes > 1:
-        launcher = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}", "-m", module]
-        module, arguments = "torch.distributed.run", [*launcher, *arguments]
-        threads = {"OMP_NUM_THREADS": str(max(1, core_count() // processes))}
-    run.folder.mkdir(parents=True, exist_ok=True)
-    if not resume and not run.is_active:
-        run.events_file.unlink(missing_ok=True)
-    offset = run.read_events()[1]
-    with run.log_file.open("ab") as log:
-        options = {"stdout": log, "stderr": log, "start_new_session": True, "env": os.environ | threads}
-        child = start_module(module, [*arguments, *["--resume"] * resume], **options)
-    try:
-        for events in watch(run, lambda: child.poll() is None, offset):
-            if events == [KILLED]:
-                events = [_why_it_died(run, child) if processes == 1 else KILLED]
-                run.log(events[0])
-            yield from events
-    finally:
-        if child.poll() is None:
-            run.request_stop("cancel")
-            child.wait()
+    arguments = ["train", str(project.root), *settings.arguments()]
+    if processes == 1:
+        return Child(run, arguments, resume).events()
+    launcher = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}", "-m", "uavdetect"]
+    threads = str(max(1, core_count() // processes))
+    return Child(run, [*launcher, *arguments], resume, "torch.distributed.run", OMP_NUM_THREADS=threads).events()
 
 
 def train_on_several_gpus(
@@ -70,11 +94,3 @@ def train_on_several_gpus(
         if isinstance(event, Ended) and event.outcome == "failed":
             raise Refusal(event.message)
         yield event
-
-
-def _why_it_died(run: Run, child: subprocess.Popen) -> Ended:
-    if child.returncode != 1:
-        return KILLED
-    # A refusal: its sentence is the last thing that it printed.
-    sentence = run.log_file.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
-    return Ended(outcome="failed", message=sentence)

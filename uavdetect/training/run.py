@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError
 
-from uavdetect.errors import BadFile
+from uavdetect.errors import BadFile, NoBackbone, describe
 from uavdetect.files import is_locked, natural_key, write_atomically
 from uavdetect.models.info import BEST_FILE, LAST_FILE
 from uavdetect.records import Record
-from uavdetect.training.events import EVENT, Event
+from uavdetect.training.events import CANCELLED, EVENT, Ended, Event
 from uavdetect.training.settings import TrainSettings
 
 Stop = Literal["finish", "cancel"]
@@ -45,14 +45,14 @@ class Run:
         self._lock_file = folder / ".lock"
 
     @classmethod
-    def all_in(cls, folder: Path) -> list[Run]:
+    def all_in(cls, folder: Path) -> list[Self]:
         """Return the runs in a folder, newest first."""
         runs = [cls(path) for path in sorted(folder.glob("*/"), key=lambda path: natural_key(path.name))]
         runs = [run for run in runs if run.events_file.exists() or run.request_file.exists()]
         return sorted(runs, key=lambda run: run.folder.stat().st_mtime)[::-1]
 
     @classmethod
-    def fresh_in(cls, folder: Path, name: str) -> Run:
+    def fresh_in(cls, folder: Path, name: str) -> Self:
         number = 1
         while (folder / f"{name}-{number}").exists():
             number += 1
@@ -92,6 +92,22 @@ class Run:
             return None
         return "finish" if self._stop_file.read_text().strip() == "finish" else "cancel"
 
+    def logged(self, work: Generator[Event, None, None]) -> Generator[Event, None, None]:
+        """Log the events as they pass. However the work ends, the log ends with the reason."""
+        event = None
+        try:
+            with contextlib.closing(work):
+                for event in work:
+                    self.log(event)
+                    yield event
+        except (GeneratorExit, KeyboardInterrupt):
+            if not isinstance(event, Ended):
+                self.log(CANCELLED)
+            raise
+        except Exception as error:
+            self.log(Ended(outcome="failed", message=describe(error), needs_backbone=isinstance(error, NoBackbone)))
+            raise
+
     def log(self, event: Event) -> None:
         with self.events_file.open("ab+") as file:
             if file.tell():
@@ -112,3 +128,8 @@ class Run:
             with contextlib.suppress(ValidationError):  # cut short by a kill
                 events.append(EVENT.validate_json(line))
         return events, offset + len(whole) + len(newline)
+
+
+def best_models(runs_folder: Path) -> list[Path]:
+    """Of the training and pruning runs, the newest first."""
+    return sorted(runs_folder.glob(f"*/{BEST_FILE}"), key=os.path.getmtime, reverse=True)

@@ -13,10 +13,17 @@ from uavdetect.models.info import Activation
 FROM_SCRATCH = "none"
 
 
-class TrainSettings(BaseModel):
-    """What is left at None comes from the recipe, the model, the data and the machine."""
-
+class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_by_name=True)
+
+    def arguments(self) -> list[str]:
+        """The command's options that give these settings."""
+        given = self.model_dump(exclude_defaults=True, by_alias=True)
+        return [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
+
+
+class TrainSettings(Options):
+    """What is left at None comes from the recipe, the model, the data and the machine."""
 
     recipe: Literal["auto", "lightweight-yolov4", "pruned-yolov3-spp3"] = Field(
         "auto", description="'auto' fits the data, the machine and the time. The others are the papers' own."
@@ -96,8 +103,3 @@ class TrainSettings(BaseModel):
     @property
     def is_fine_tuning(self) -> bool:
         return bool(self.start_from) or not (self.model or self.backbone)
-
-    def arguments(self) -> list[str]:
-        """The options of `uavdetect train` that give these settings."""
-        given = self.model_dump(exclude_defaults=True, by_alias=True)
-        return [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]

@@ -3,28 +3,35 @@
 import os
 import time
 from collections.abc import Generator
-from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from uavdetect.dataset.samples import Sample, read_samples
 from uavdetect.dataset.splits import split_samples
-from uavdetect.errors import BadFile, NoBackbone, describe
+from uavdetect.errors import BadFile
 from uavdetect.files import content_digest
 from uavdetect.models.table import model_spec
 from uavdetect.project.folder import Project
-from uavdetect.project.split_lists import read_splits
-from uavdetect.training.events import CANCELLED, Ended, Event, Note, Started
+from uavdetect.project.split_lists import Split, read_splits
+from uavdetect.training.events import Ended, Event, Note, Started
 from uavdetect.training.processes import train_on_several_gpus
 from uavdetect.training.provenance import save_labels, versions
 from uavdetect.training.recipes import with_recipe
 from uavdetect.training.run import Run, RunRecord
 from uavdetect.training.settings import TrainSettings
 
+if TYPE_CHECKING:
+    from uavdetect.training.coach import Coach
+
 SETTLED = ("model", "input_size", "full_resolution", "activation", "optimiser", "recipe")  # by the first checkpoint
 
 
 def train(
-    project: Project, out: Path, settings: TrainSettings | None = None, resume: bool = False
+    project: Project,
+    out: Path,
+    settings: TrainSettings | None = None,
+    resume: bool = False,
+    coach: "Coach | None" = None,
 ) -> Generator[Event, None, None]:
     """Train into the run folder `out`, yielding each event as it is logged. Closing the generator cancels.
 
@@ -38,7 +45,7 @@ def train(
     under_torchrun = "TORCHELASTIC_RUN_ID" in os.environ
     record = _resumed(run, given) if resume else RunRecord(settings=with_recipe(given))
     if under_torchrun and os.environ["RANK"] != "0":
-        for _ in _train(project, run, record, began, leads=False):
+        for _ in _train(project, run, record, began, coach, leads=False):
             pass
         return
     if not resume and any(path.exists() for path in (run.checkpoint_file, run.best_file, run.last_file)):
@@ -49,20 +56,8 @@ def train(
     with run.claimed():
         if not resume:
             run.events_file.unlink(missing_ok=True)
-        event = None
-        try:
-            record.write(run.record_file)
-            with closing(_train(project, run, record, began, leads=True)) as events:
-                for event in events:
-                    run.log(event)
-                    yield event
-        except (GeneratorExit, KeyboardInterrupt):
-            if not isinstance(event, Ended):
-                run.log(CANCELLED)
-            raise
-        except Exception as error:
-            run.log(Ended(outcome="failed", message=describe(error), needs_backbone=isinstance(error, NoBackbone)))
-            raise
+        record.write(run.record_file)
+        yield from run.logged(_train(project, run, record, began, coach, leads=True))
 
 
 def _resumed(run: Run, given: TrainSettings) -> RunRecord:
@@ -83,14 +78,13 @@ def _resumed(run: Run, given: TrainSettings) -> RunRecord:
     return record.model_copy(update={"settings": saved.model_copy(update=changes)})
 
 
-def _train(project: Project, run: Run, record: RunRecord, began: float, leads: bool) -> Generator[Event, None, None]:
+def _train(
+    project: Project, run: Run, record: RunRecord, began: float, coach: "Coach | None", leads: bool
+) -> Generator[Event, None, None]:
     settings, resuming = record.settings, run.checkpoint_file.exists()
-    yield Note(message="Reading the labels.")
-    problems: list[str] = []
-    splits = split_samples(read_samples(project, problems.append), read_splits(project), settings.val_share)
-    yield from (Note(message=f"{problem} It is left out.") for problem in problems)
+    splits = yield from labelled_splits(project, settings.val_share)
     samples = splits["train"]
-    classes = _classes(project, samples, splits["val"])
+    classes = _classes(project, samples)
 
     # These take seconds to import, so a project that cannot be trained is refused first.
     import torch
@@ -122,7 +116,7 @@ def _train(project: Project, run: Run, record: RunRecord, began: float, leads: b
     model.info.footage = sorted(digests.union(model.info.footage))
     state.info = model.info
 
-    learner = Learner(model, fabric, settings.optimiser or "adamw")
+    learner = Learner(model, fabric, settings.optimiser or "adamw", coach)
     if resuming:
         learner.restore(run.checkpoint_file)
     fitted = fabric.broadcast(fit(settings, learner, samples, splits["val"]))
@@ -167,11 +161,20 @@ def _train(project: Project, run: Run, record: RunRecord, began: float, leads: b
         raise
 
 
-def _classes(project: Project, samples: list[Sample], val: list[Sample]) -> list[str]:
+def labelled_splits(project: Project, val_share: float | None) -> Generator[Note, None, dict[Split, list[Sample]]]:
+    """Refuses a project that cannot be trained."""
+    yield Note(message="Reading the labels.")
+    problems: list[str] = []
+    splits = split_samples(read_samples(project, problems.append), read_splits(project), val_share)
+    yield from (Note(message=f"{problem} It is left out.") for problem in problems)
+    if not any(len(sample.boxes) for sample in splits["train"]):
+        raise BadFile(project.root, "has no box to train on; label some pictures first")
+    if not splits["val"]:
+        raise BadFile(project.root, "has too few labelled pictures to keep any for validation; label some more")
+    return splits
+
+
+def _classes(project: Project, samples: list[Sample]) -> list[str]:
     """The classes that have a box to learn from, in the project's order."""
     used = {label for sample in samples for label in sample.boxes.labels}
-    if not used:
-        raise BadFile(project.root, "has no box to train on; label some pictures first")
-    if not val:
-        raise BadFile(project.root, "has too few labelled pictures to keep any for validation; label some more")
     return [name for name in project.classes if name in used] + sorted(used.difference(project.classes))

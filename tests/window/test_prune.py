@@ -1,0 +1,55 @@
+import shutil
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+
+from app.prune.setup import BY_HAND
+from uavdetect.models.info import read_info
+from uavdetect.training.run import Run
+
+
+def click_on(plot, across):
+    spot = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(across, 0.1)))
+    QTest.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=spot)
+
+
+def test_a_cut_is_picked_from_the_sweeps_and_fine_tuned(user, flights, tmp_path):
+    user.window.open_path(shutil.copytree(flights.root, tmp_path / "project"))
+    page = user.page("Prune")
+    view = page.view
+    page.setup.goal.setCurrentText(BY_HAND)
+    page.setup.advanced.editors["sparse_epochs"].setValue(8)
+    user.click(page.buttons[page.start])
+    assert "both the sparse epochs and the fine-tuning epochs" in page.banner.text.text()
+    for name, value in {"tune_epochs": 1, "sparse_batch": 8, "tune_batch": 8, "val_pictures": 4}.items():
+        page.setup.advanced.editors[name].setValue(value)
+    user.click(page.buttons[page.start])
+    user.wait(lambda: view.story.scales, 120)
+    assert view.scales.isVisible() and len(view.scales.getPlotItem().items) == 3
+    user.click(page.buttons[page.cancel])
+    user.wait(lambda: not page.is_pruning, 60)
+    assert view.story.ended.outcome == "cancelled"
+
+    user.click(page.buttons[page.resume])
+    user.wait(lambda: not page.is_pruning, 200)
+    assert view.story.ended.outcome == "waiting" and view.layers.isVisible() and not page.run.best_file.exists()
+
+    click_on(view.by_ratio[0], 0.985)
+    assert view.picked.ratio == 0.98
+    user.click(page.buttons[page.tune])
+    assert "would destroy the model" in page.banner.text.text() and not page.is_pruning
+    click_on(view.by_ratio[2], 0.21)
+    user.press("Alt+Left")
+    assert view.picked.ratio == 0.1
+    user.click(page.buttons[page.sweep])
+    user.wait(lambda: not page.is_pruning, 100)
+    assert len(view.by_blocks[0].points) > 3 and {point.ratio for point in view.by_blocks[0].points} == {0.1}
+    click_on(view.by_blocks[1], 0.3)
+    user.press("Ctrl+T")
+    user.wait(lambda: not page.is_pruning, 200)
+    assert view.story.ended.outcome == "finished" and view.table.isVisible() and view.table.topLevelItemCount() == 4
+    assert (view.story.chosen.ratio, view.story.chosen.blocks) == (0.1, 0) and read_info(page.run.best_file).pruned
+
+    assert not Run.all_in(user.window.session.project.runs_folder)  # the Train page could not resume it
+    user.click(page.buttons[page.detect])
+    assert user.window.show_page("Detect").models.path == page.run.best_file.resolve()
