@@ -1,7 +1,7 @@
 """Every GPU check and timing, on generated pictures and with no download. It stops starting checks after eight minutes.
 
 For each model: training speed, the wait for batches, detection speed, and agreement with the CPU. Then what mixed
-precision and torch.compile gain, that a model learns, and training on two GPUs. `--device cpu` tries the script itself.
+precision and torch.compile gain, that a model learns, pruning, and training on two GPUs. `--device cpu` tries the script itself.
 """
 
 import argparse
@@ -24,6 +24,8 @@ from uavdetect.inference.torch_runtime import TorchRuntime
 from uavdetect.models.table import MODELS
 from uavdetect.models.weights import load_model
 from uavdetect.project.folder import Project
+from uavdetect.pruning.prune import prune
+from uavdetect.pruning.settings import PruneSettings
 from uavdetect.training import machine
 from uavdetect.training.events import Validation
 from uavdetect.training.run import Run
@@ -74,6 +76,14 @@ def learns(project: Project, device: str, folder: Path) -> str:
     return f"mAP50 {best:.2f} after {steps} steps"
 
 
+def prunes(project: Project, device: str, folder: Path) -> str:
+    learn(project, MODELS["yolov3-tiny"], parent := Run(folder / "parent"), epochs=400, device=device)
+    settings = PruneSettings(ratio=0.7, sparse_epochs=200, tune_epochs=50, distil=True, device=device)
+    *_, compared, ended = prune(project, parent.folder, folder / "pruned", settings)
+    assert compared.child.map50 > 0.8, str(compared)
+    return str(ended)
+
+
 def on_two(project: Project, device: str, folder: Path) -> str:
     if device == "mps" or (device == "cuda" and torch.cuda.device_count() < 2):
         return "skipped: there is one GPU"
@@ -91,6 +101,7 @@ def main() -> None:
         checks: dict[str, Callable[[Path], str]] = {
             "learns": partial(learns, *given),
             **{name: partial(one_model, *given, name) for name in MODELS},
+            "prunes": partial(prunes, *given),
             "two-gpus": partial(on_two, *given),
             "float32": partial(in_float32, *given),
             "compiled": partial(training_speed, *given, TIMED, compile=True),

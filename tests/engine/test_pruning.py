@@ -33,13 +33,6 @@ from uavdetect.training.train import train
 QUICK = {"sparse_batch": 8, "tune_batch": 8, "val_pictures": 4}
 
 
-def story_of(run):
-    story = Story()
-    for event in run.read_events()[0]:
-        story.add(event)
-    return story
-
-
 def events_of(run, kind):
     return [event for event in run.read_events()[0] if isinstance(event, kind)]
 
@@ -53,7 +46,7 @@ def test_a_pruned_model_is_an_ordinary_model(flights, tmp_path):
     assert result.stdout.strip() == str(run.best_file) and "× smaller" in result.stderr
     assert parent.read_bytes() == STARTER.read_bytes()
 
-    story, scales = story_of(run), events_of(run, Scales)
+    story, scales = Story.of(run), events_of(run, Scales)
     assert scales[0].zeros == 0 and scales[-1].zero_share >= 0.3
     assert {0, 0.1, 0.5, 0.925, 0.98} < {point.ratio for point in story.by_ratio()}
     sizes = [point.measured.megabytes for point in story.by_ratio()]

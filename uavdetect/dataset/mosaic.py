@@ -30,7 +30,9 @@ class Mosaics(BatchMaker):
         drawn = iter(self.draw((4 if self.mosaic else 1) * size, step, rng))
         pictures, targets = zip(*(self._mosaic(drawn, rng) for _ in range(size)), strict=True)
         if self.mosaic and size % 4 == 0 and self._is_small_crop:
-            pictures, targets = zip(*(_joined(pictures[n : n + 4], targets[n : n + 4]) for n in range(0, size, 4)), strict=True)
+            pictures, targets = zip(
+                *(_joined(pictures[n : n + 4], targets[n : n + 4]) for n in range(0, size, 4)), strict=True
+            )
         return stack(list(pictures), list(targets))
 
     @cached_property

@@ -22,7 +22,7 @@ DEFENCE = 5.0  # the loss may move a scale this many times as fast as the even p
 
 # In shares of the run: the focused penalty measures until START and then takes RAMP to reach its ratio, with pauses
 # that may delay it until END. A channel that it picks falls to zero within FADE.
-START, RAMP, END, FADE = 0.08, 0.58, 0.78, 0.05
+START, RAMP, END, FADE = 0.08, 0.54, 0.73, 0.05
 WARM = 0.02  # before this, the learning rate is too low for the loss to be compared with later ones
 MEMORY, LOSS_MEMORY = 0.08, 0.03
 PICKS = 100  # times a run

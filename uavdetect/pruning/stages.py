@@ -52,9 +52,7 @@ class Stages:
         self._val, self._origin = val, began - record.seconds
         self._device = torch_device(self.settings.device)
         self._converts = not self.settings.minutes or self.settings.minutes >= MIN_CONVERTING_MINUTES
-        self.story = Story()
-        for event in run.read_events()[0]:
-            self.story.add(event)
+        self.story = Story.of(run)
 
     def __iter__(self) -> Generator[Event, None, None]:
         try:

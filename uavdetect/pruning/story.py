@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from uavdetect.training.events import Chosen, Compared, Ended, Event, Measured, Point, Scales, Stage
+from uavdetect.training.run import Run
 
 TIMING_NOISE = 1.05  # of cuts that are this close in speed, the smallest wins
 DESTROYED_SHARE = 0.5  # of the parent's mAP50
@@ -19,6 +20,13 @@ class Story:
     chosen: Chosen | None = None
     compared: Compared | None = None
     ended: Ended | None = None
+
+    @classmethod
+    def of(cls, run: Run) -> "Story":
+        story = cls()
+        for event in run.read_events()[0]:
+            story.add(event)
+        return story
 
     def add(self, event: Event) -> None:
         self.ended = event if isinstance(event, Ended) else None

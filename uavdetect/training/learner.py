@@ -71,7 +71,7 @@ class Learner:
             torch.optim.SGD(groups, momentum=0.9) if sgd else torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=fused)
         )
         self._wrapped_model, self._wrapped_optimiser = fabric.setup(self.model, self._optimiser)
-        self._frozen: bool | None = None
+        self._mode: tuple[bool, bool] | None = None
         self._live, self._averaged = (
             [value for value in module.state_dict().values() if value.is_floating_point()]
             for module in (self.model, self.average)
@@ -80,7 +80,7 @@ class Learner:
 
     def step(self, parts: Sequence[dict[str, Tensor]], phase: Phase, number: int) -> dict[str, float] | None:
         """Learn from one batch, given in parts. Return the losses, or None if they were not finite."""
-        self._freeze(phase.frozen)
+        self._freeze(phase.frozen, phase.settled)
         for group in self._optimiser.param_groups:
             group["lr"] = phase.rate
         self._optimiser.zero_grad()
@@ -137,11 +137,14 @@ class Learner:
             if part is not None:
                 part.compile()
 
-    def _freeze(self, frozen: bool) -> None:
-        if frozen != self._frozen:
-            self._frozen = frozen
+    def _freeze(self, frozen: bool, settled: bool = False) -> None:
+        if (frozen, settled) != self._mode:
+            self._mode = frozen, settled
             self.model.train()
             self.model.backbone.train(not frozen).requires_grad_(not frozen)
+            for layer in self.model.modules():
+                if settled and isinstance(layer, torch.nn.BatchNorm2d):
+                    layer.eval()
 
     def _mend_statistics(self) -> None:
         """A bad forward pass has already reached the BN statistics."""
