@@ -119,7 +119,7 @@ class Video:
     def _open(self) -> None:
         try:
             self._container: InputContainer = av.open(
-                f"file:{self.path}", container_options={"format_whitelist": CONTAINERS}, metadata_errors="replace"
+                f"file:{self.path}", container_options={"format_whitelist": CONTAINERS}
             )
         except PermissionError:
             raise BadFile(self.path, "cannot be read: permission denied") from None
