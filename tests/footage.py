@@ -17,8 +17,8 @@ def write_video(path, pictures, times=None, codec="libx264", options=None, rotat
     with av.open(str(path), "w", options=container_options or {}) as container:
         defaults = {"crf": "14", "g": "12", "bf": "3", "sc_threshold": "0"} if codec == "libx264" else {}
         stream = container.add_stream(codec, 25, options=defaults | (options or {}))
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.time_base = Fraction(1, 1000 if times else 25)
         if rotation:
             stream.set_display_rotation(rotation)

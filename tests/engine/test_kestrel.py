@@ -104,3 +104,11 @@ def test_it_learns_from_the_starter_and_from_nothing(flights, tmp_path, settings
     info = read_info(tmp_path / "best.safetensors")
     assert (info.architecture, info.classes) == ("kestrel", ["drone", "bird"])
     assert (set(read_info(STARTER).footage) <= set(info.footage)) == ("model" not in settings)
+
+
+def test_the_verifier_gives_one_crop_what_it_gives_that_crop_among_others():
+    crops, sides = np.random.default_rng(0).integers(0, 255, (3, 64, 64), np.uint8), np.full(3, 40, np.float32)
+    runtime = OpenVinoRuntime(STARTER)
+    assert np.allclose(
+        runtime.run("verifier", crops[:1], sides[:1]), runtime.run("verifier", crops, sides)[:1], atol=0.3
+    )

@@ -63,6 +63,10 @@ def run_examples(model: Trainable) -> None:
             network.module(*network.example)
 
 
+def _is_one_cell(features: Any) -> bool:
+    return features.ndim > 1 and features.shape[2:].numel() == 1
+
+
 @dataclass
 class _Flow:
     tensor: Tensor  # held, so that no other gets its id
@@ -96,6 +100,8 @@ class _Tracer(TorchFunctionMode):
             self._note(result, flows[0].channels)
         elif name in CHANNELWISE:
             self._note(result, flows[0].channels)
+        elif name in ("flatten", "getitem") and _is_one_cell(args[0]) and _is_one_cell(result):
+            self._note(result, flows[0].channels, flows[0].sources)
         elif name in ("add", "mul"):
             self._join(*(self._channels(each) for each in args))
             self._note(result, flows[0].channels, [s for flow in flows for s in flow.sources if name == "add"])

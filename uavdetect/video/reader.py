@@ -129,11 +129,11 @@ class Video:
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             self._container.close()
             raise BadFile(self.path, "holds no video that can be decoded")
-        if stream.width * stream.height > MAX_MEGAPIXELS * 1e6:
+        codec = stream.codec_context
+        if codec.width * codec.height > MAX_MEGAPIXELS * 1e6:
             self._container.close()
             raise BadFile(self.path, f"has frames larger than the limit of {MAX_MEGAPIXELS} megapixels")
-        stream.thread_type = "AUTO"
-        stream.thread_count = self._threads
+        codec.thread_type, codec.thread_count = "AUTO", self._threads
         self._stream = stream
 
     def _restart(self) -> None:

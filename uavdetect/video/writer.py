@@ -25,9 +25,10 @@ def video_writer(path: Path, size: Size, rate: float) -> Iterator[Callable[[np.n
         stream = container.add_stream(
             "libx264", Fraction(rate).limit_denominator(1001), options={"crf": "18", "preset": "veryfast"}
         )
-        stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
-        stream.time_base = stream.codec_context.time_base = TIME_BASE
-        stream.codec_context.colorspace = SMPTE_170M
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
+        stream.time_base = codec.time_base = TIME_BASE
+        codec.colorspace = SMPTE_170M
 
         def append(rgb: np.ndarray, time: float) -> None:
             even = np.pad(rgb, padding, mode="edge") if width % 2 or height % 2 else rgb

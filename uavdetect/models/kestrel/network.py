@@ -69,5 +69,6 @@ class Verifier(nn.Module):
         features = self.backbone(torch.cat([grey, grey, grey], dim=1))[self.stride]
         # A crop alone does not tell a speck from something large that was shrunk.
         scale = (sides / MIN_CROP_SIDE).clamp(max=MAX_KNOWN_SCALE).log()
-        mixed = self.mix(self.gather(features) + self.scale(scale[:, None, None, None]))
-        return self.output(mixed).float().flatten(1)
+        # Summed flat: OpenVINO fuses a sum of maps into the convolution, and in bf16 gets that wrong for a single crop.
+        summed = self.gather(features).flatten(1) + self.scale(scale[:, None, None, None]).flatten(1)
+        return self.output(self.mix(summed[..., None, None])).float().flatten(1)
