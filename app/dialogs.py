@@ -1,17 +1,12 @@
 """Small questions."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QInputDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QInputDialog, QMessageBox, QWidget
 
-from app.page import MODEL_FILTER, Page
+from app.page import Page
 from app.widgets import button, column, label, row
 from uavdetect.labels.fields import parse_class_name
-from uavdetect.models.info import STARTER
-from uavdetect.training.run import best_models
-
-OTHER_MODEL = "A model file…"
 
 
 def ask_form(parent: QWidget, title: str, fields: Mapping[str, QWidget], verb: str, note: str = "") -> bool:
@@ -60,38 +55,3 @@ def ask_to_go_on(parent: QWidget, work: str, question: str, stop: Callable[[], o
     if box.clickedButton() is stopping:
         stop()
     return box.clickedButton() in (going_on, stopping)
-
-
-class ModelChoice(QComboBox):
-    """The starter, the project's runs, or any model file."""
-
-    def __init__(self, page: Page) -> None:
-        super().__init__()
-        self._page = page
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(14)
-        self.addItem("Starter model", str(STARTER))
-        self.addItem(OTHER_MODEL)
-        self.activated.connect(self._chosen)
-
-    @property
-    def path(self) -> Path:
-        return Path(self.currentData() or STARTER)
-
-    def list_models(self, choose_new: bool = False) -> None:
-        project = self._page.session.project
-        for model in best_models(project.runs_folder)[::-1] if project else ():
-            if self.findData(str(model)) < 0:
-                self.insertItem(1, model.parent.name, str(model))
-                if choose_new:
-                    self.setCurrentIndex(1)
-
-    def showPopup(self) -> None:
-        self.list_models()
-        super().showPopup()
-
-    def _chosen(self) -> None:
-        if self.currentData() is None:
-            if path := self._page.ask_file("Choose a model", MODEL_FILTER):
-                self.insertItem(1, f"{path.parent.name} / {path.stem}", str(path))
-            self.setCurrentIndex(int(path is not None))

@@ -13,7 +13,7 @@ from app.widgets import Banner, EmptyState, button, column
 from uavdetect.video.reader import VIDEO_ENDINGS
 
 VIDEO_FILTER = f"Videos ({' '.join(f'*{e} *{e.upper()}' for e in VIDEO_ENDINGS)});;All files (*)"
-MODEL_FILTER = "Models (*.safetensors)"
+MODEL_FILTER = "Models (*.safetensors);;Exports (*.onnx *.xml)"
 
 
 class Page(QWidget):
@@ -46,6 +46,12 @@ class Page(QWidget):
         start = self.session.project.root if self.session.project else ""
         chosen, _ = QFileDialog.getOpenFileName(self, title, str(start), name_filter)
         return Path(chosen) if chosen else None
+
+    def ask_save(self, suggested: Path) -> Path | None:
+        dialog = QFileDialog(self, "Save", str(suggested), f"*{suggested.suffix}")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suggested.suffix)
+        return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
 
 
 def add_action(

@@ -8,8 +8,6 @@ from PySide6.QtCore import QEvent
 
 from app import theme
 
-LINES = ("#3D8FD9", "#E69F00", "#00B383", "#DD8AB8", "#F0641E", "#A78BFA", "#56B4E9", "#8A8F98")
-
 
 class Plot(pg.PlotWidget):
     def __init__(self, title: str, across: str = "", up: str = "") -> None:
@@ -27,12 +25,17 @@ class Plot(pg.PlotWidget):
         self._texts["bottom"] = text
         self.restyle()
 
+    def set_texts(self, title: str, across: str, up: str) -> None:
+        self._texts = {"title": title, "bottom": across, "left": up}
+        self.restyle()
+
     def restyle(self) -> None:
         colours = theme.colours()
         self.setTitle(html.escape(self._texts["title"]), color=colours.text, bold=True)
         for side in ("left", "bottom"):
             if self._texts[side]:
                 self.setLabel(side, self._texts[side], color=colours.muted)
+                self.getAxis(side).resizeEvent()  # centres the new text
             self.getAxis(side).setPen(colours.faint)
             self.getAxis(side).setTextPen(colours.muted)
         if (legend := self.getPlotItem().legend) is not None:

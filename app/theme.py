@@ -48,6 +48,10 @@ def colours() -> Colours:
     return DARK if QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else LIGHT
 
 
+def rgba(colour: str) -> list[int]:
+    return [*bytes.fromhex(colour[1:]), 255]
+
+
 def icon(name: str, colour: str | None = None) -> QIcon:
     return qtawesome.icon(f"mdi6.{name}", color=colour or colours().text, color_disabled=colours().faint)
 

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPlainTextEdit,
     QProgressBar,
     QPushButton,
@@ -58,6 +59,14 @@ def action_button(action: QAction, primary: bool = False, text: str = "") -> QPu
 
     action.changed.connect(mirror)
     mirror()
+    return widget
+
+
+def menu_button(text: str, menu: QMenu) -> QPushButton:
+    widget = QPushButton(text)
+    widget.setObjectName("menu")
+    widget.setMenu(menu)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     return widget
 
 

@@ -31,9 +31,12 @@ PAGES = {
     "Train": ("chart-line", "app.train.page:TrainPage"),
     "Prune": ("content-cut", "app.prune.page:PrunePage"),
     "Detect": ("target", "app.detect.page:DetectPage"),
+    "Compare": ("compare-horizontal", "app.compare.page:ComparePage"),
 }
 MAX_RECENT = 6
 LABEL_ENDINGS = (".json", ".csv", ".tsv", ".xml", ".txt", ".yaml")
+MODEL_ENDINGS = (".safetensors", ".onnx")
+OTHER_ENDINGS = MODEL_ENDINGS + LABEL_ENDINGS
 
 
 class Window(QMainWindow):
@@ -100,7 +103,7 @@ class Window(QMainWindow):
         """Open a project, a picture in its folder, a model, a label file or a video."""
         self.banner.clear()
         try:
-            if path.suffix == ".safetensors":
+            if path.suffix in MODEL_ENDINGS:
                 self.show_page("Detect").use_model(path)
             elif path.suffix.lower() in LABEL_ENDINGS and not path.is_dir():
                 self.exchange.import_from(path)
@@ -123,8 +126,11 @@ class Window(QMainWindow):
         for path in paths:
             if path.is_dir():
                 entries = sorted(path.iterdir())
-                videos += [] if any(map(is_picture, entries)) else [entry for entry in entries if is_video(entry)]
-            elif not is_picture(path) and path.suffix.lower() not in (".safetensors", *LABEL_ENDINGS):
+                if not any(map(is_picture, entries)):
+                    videos += [entry for entry in entries if is_video(entry)]
+                elif self._watching_page():
+                    videos.append(path)
+            elif self._watching_page() if is_picture(path) else path.suffix.lower() not in OTHER_ENDINGS:
                 videos.append(path)
         if videos:
             self._open_videos(videos)
@@ -164,11 +170,12 @@ class Window(QMainWindow):
 
     def _open_videos(self, videos: list[Path]) -> None:
         first_look = self._stack.currentWidget() is self._welcome and len(videos) == 1
-        detecting = self._page_actions["Detect"].isChecked()
-        if not detecting:
-            self.show_page("Footage").add_videos(videos)
-        if detecting or first_look:
+        self.show_page(self._watching_page() or "Footage").add_videos(videos)
+        if first_look:
             self.show_page("Detect").add_videos(videos)
+
+    def _watching_page(self) -> str | None:
+        return next((name for name in ("Detect", "Compare") if self._page_actions[name].isChecked()), None)
 
     def _open_project(self, project: Project, classes: list[str], picture: Path | None = None) -> None:
         if not self._may_leave_project():

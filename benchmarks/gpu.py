@@ -1,7 +1,8 @@
 """Every GPU check and timing, on generated pictures and with no download. It stops starting checks after eight minutes.
 
 For each model: training speed, the wait for batches, detection speed, and agreement with the CPU. Then what mixed
-precision and torch.compile gain, that a model learns, pruning, and training on two GPUs. `--device cpu` tries the script itself.
+precision and torch.compile gain, that a model learns, pruning, and training on two GPUs.
+`--device cpu` tries the script itself.
 """
 
 import argparse

@@ -15,7 +15,7 @@ import numpy as np
 from timing import UAVDETECT
 
 from uavdetect import Detector
-from uavdetect.dataset.samples import Sample, read_samples
+from uavdetect.dataset.samples import Sample, read_samples, spread
 from uavdetect.dataset.splits import split_samples
 from uavdetect.evaluation.coco import coco_scores
 from uavdetect.inference.torch_runtime import TorchRuntime
@@ -26,7 +26,6 @@ from uavdetect.project.folder import Project
 from uavdetect.project.split_lists import read_splits
 from uavdetect.training.events import Step
 from uavdetect.training.run import Run, RunRecord
-from uavdetect.training.validation import spread
 
 TIMING_SECONDS = 3
 ALSO_EAGER = ("yolov4", "yolov4-lite-mobilenetv1", "yolov4-lite-mobilenetv2", "yolov4-lite-mobilenetv3")

@@ -6,7 +6,7 @@ The models take turns on each picture, in the runtime that `detect` uses.
 import argparse
 from pathlib import Path
 
-from uavdetect.dataset.samples import read_samples
+from uavdetect.dataset.samples import read_samples, spread
 from uavdetect.dataset.splits import split_samples
 from uavdetect.inference.runtimes import open_runtime
 from uavdetect.models.info import find_model_file
@@ -17,7 +17,6 @@ from uavdetect.pruning.measure import measure
 from uavdetect.pruning.run import PruneRun
 from uavdetect.pruning.story import Story
 from uavdetect.training.events import Measured
-from uavdetect.training.validation import spread
 
 ROWS = {
     "mAP50": "{0.map50:.3f}",

@@ -57,3 +57,32 @@ def trained(flights, tmp_path_factory):
     assert result.returncode == 0, result.stderr
     assert result.stdout.strip() == str(run / "best.safetensors")
     return run
+
+
+@pytest.fixture(scope="session")
+def adapted(flights, tmp_path_factory):
+    """The folder of a run that fine-tuned the starter on `flights`, whose boxes are looser than it knows."""
+    from uavdetect.training.settings import TrainSettings
+    from uavdetect.training.train import train
+
+    run = tmp_path_factory.mktemp("runs") / "adapted"
+    list(train(flights, run, TrainSettings(epochs=6, batch=8, val_pictures=8)))
+    return run
+
+
+@pytest.fixture(scope="session")
+def unseen(tmp_path_factory):
+    """A project of six more clips, all in test. Tests must not change it."""
+    from footage import flight
+
+    from uavdetect.project.extract import extract
+    from uavdetect.project.extract_settings import ExtractSettings
+    from uavdetect.project.folder import Project
+
+    folder = tmp_path_factory.mktemp("unseen")
+    videos = [folder / f"new{number}.mp4" for number in range(6)]
+    for number, video in enumerate(videos):
+        flight(video, ("drone", "bird")[number % 2], 100 + number)
+    project = Project.create(folder / "project")
+    list(extract(project, videos, ExtractSettings(every=5, labels=True, split="test")))
+    return project

@@ -118,3 +118,10 @@ def cli(*arguments):
     result = subprocess.run(command(*arguments), capture_output=True, text=True, check=False)
     assert "Traceback" not in result.stderr, result.stderr
     return result
+
+
+def hovering(number, size=(320, 256)):
+    """A frame of a drone that drifts to and fro."""
+    picture = sky(size, 3)
+    draw_target(picture, "drone", 100 + abs(number % 100 - 50), 120, radius=10)
+    return picture

@@ -105,7 +105,8 @@ def resized(pixels: np.ndarray, size: Size) -> np.ndarray:
 
 
 def scaled_size(size: Size, scale: float) -> Size:
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+    """Halves round up, as in an exported network."""
+    return max(1, int(size[0] * scale + 0.500001)), max(1, int(size[1] * scale + 0.500001))
 
 
 def pictures_in(path: Path) -> list[Path]:

@@ -13,9 +13,10 @@ from app.canvas.overlay import paint_box
 from app.canvas.view import to_image
 from app.jobs import Worker
 from app.widgets import row
-from uavdetect.assist.crops import corner_of, crop_side, enhanced, loop_crops, square
+from uavdetect.assist.crops import enhanced, loop_crops
 from uavdetect.assist.frames import Frames, frames_of
 from uavdetect.boxes import centres
+from uavdetect.crops import corner_of, crop_side, square
 from uavdetect.pictures import resized
 from uavdetect.project.sequences import Sequence
 

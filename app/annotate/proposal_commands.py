@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QComboBox, QDoubleSpinBox
 
 from app.annotate.box_commands import BoxCommands
 from app.annotate.track_commands import Place
-from app.dialogs import ModelChoice, ask_form
+from app.choices import ModelChoice
+from app.dialogs import ask_form
 from app.jobs import Job
 from app.page import add_action, add_menu
 from app.widgets import ProgressRow, counted

@@ -84,6 +84,10 @@ class FrameView(QWidget):
         return self._zoom or self._fitting_zoom()
 
     @property
+    def room(self) -> QSize:
+        return self.size() * self.devicePixelRatioF()
+
+    @property
     def is_fitted(self) -> bool:
         return self._zoom is None
 
@@ -126,6 +130,12 @@ class FrameView(QWidget):
             min(max(centre.x(), 0), self.image.width()), min(max(centre.y(), 0), self.image.height())
         )
         self._changed()
+
+    def follow(self, other: "FrameView") -> None:
+        """Take its zoom and place."""
+        if (self._zoom, self._centre) != (other._zoom, other._centre):
+            self._zoom, self._centre = other._zoom, QPointF(other._centre)
+            self._changed()
 
     def brighten(self, steps: float) -> None:
         self._brightness = min(max(self._brightness + round(steps * BRIGHTNESS_STEP), -112), 127)
@@ -202,7 +212,7 @@ class FrameView(QWidget):
         density = self.zoom * self.devicePixelRatioF()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.zoom < CRISP_ZOOM)
         if density < AVERAGING_ZOOM:
-            if self._averaged.size() != self.image.size() * density:
+            if abs(self._averaged.width() - self.image.width() * density) > 1:
                 self._averaged = _averaged(self.image, density)
             # On whole device pixels it is copied, not resampled.
             ratio = self.devicePixelRatioF()

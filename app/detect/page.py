@@ -1,233 +1,301 @@
-"""Watch a model find targets on video, and save what it finds."""
+"""Watch a model find targets in a video, a folder or a live source."""
 
+import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog
+from PySide6.QtGui import QAction, QImage, QShowEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QMenu
 
-from app.canvas.overlay import DetectionLayer
-from app.canvas.player import Player, slider
-from app.detect.analysis import Analysis
+from app.canvas.player import Player
+from app.choices import Confidence, ModelChoice, Source, SourceChoice, project_videos
+from app.detect.findings import Findings
+from app.detect.layer import TRAIL_SECONDS, WatchLayer
+from app.detect.live import Live
+from app.detect.saving import Saving
+from app.detect.sending import Sending
+from app.dialogs import ask_form
+from app.exporting import Exporting
 from app.jobs import Job, Worker
-from app.page import MODEL_FILTER, VIDEO_FILTER, Page, add_action, add_separator
+from app.page import VIDEO_FILTER, Page, add_action, add_menu, add_separator
 from app.session import Session
-from app.widgets import ElidedLabel, EmptyState, ProgressRow, action_button, column, holding, label, panel, row, tool
+from app.widgets import (
+    ElidedLabel,
+    EmptyState,
+    ProgressRow,
+    action_button,
+    column,
+    holding,
+    label,
+    menu_button,
+    panel,
+    row,
+    tool,
+)
 from uavdetect.boxes import Boxes
-from uavdetect.inference.outputs import Saved, save_results
+from uavdetect.errors import Refusal
+from uavdetect.inference.analysis import Analysis
+from uavdetect.inference.results import Results
 from uavdetect.inference.settings import DEFAULT_THRESHOLD, DetectSettings
-from uavdetect.models.info import STARTER
-from uavdetect.progress import Problem, Progress
-from uavdetect.project.clips import Clips
-from uavdetect.project.folder import Project
-from uavdetect.training.run import best_models
-
-
-class _PathChoice(QComboBox):
-    def __init__(self, placeholder: str) -> None:
-        super().__init__()
-        self.setPlaceholderText(placeholder)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-
-    @property
-    def path(self) -> Path | None:
-        return Path(self.currentData()) if self.currentData() else None
-
-    def offer(self, path: Path, name: str | None = None, choose: bool = False) -> None:
-        if self.findData(str(path)) < 0:
-            self.addItem(name or path.name, str(path))
-        if choose or self.currentIndex() < 0:
-            self.setCurrentIndex(self.findData(str(path)))
+from uavdetect.progress import Progress
+from uavdetect.rows import boxes_of
+from uavdetect.video.address import Address
+from uavdetect.video.live import cameras
 
 
 class DetectPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.analysis: Analysis | None = None
+        self.work: Analysis | Live | None = None
+        self.live_time = 0.0  # of the live frame on screen
         self._detecting: Job | None = None
-        self._saving: Job | None = None
         self._has_boxes = False  # whether the model has looked at the frame on screen
+        self._threshold_of: tuple | None = None  # the model whose own threshold the slider was last set to
+        self._live_shown_at = self._live_interval = 0.0
         self._worker = Worker(self, self.banner.show_problem)
 
-        open_video = add_action(self, "Open a video…", "Ctrl+I", self._ask_video, "folder-open-outline")
-        open_model = add_action(self, "Open a model…", "Ctrl+M", self._ask_model, "folder-open-outline")
-        self.save_lines = add_action(self, "Save JSON lines…", "Ctrl+S", partial(self._save, ".jsonl"))
-        self.save_video = add_action(self, "Save video…", "Ctrl+Shift+S", partial(self._save, "-detected.mp4"))
+        self.sources, self.models, self.confidence = SourceChoice(), ModelChoice(self), Confidence()
+        openers = [
+            add_action(self, "Open a video…", "Ctrl+I", self._ask_video, "filmstrip"),
+            add_action(self, "Open a folder of pictures…", "Ctrl+Shift+I", self._ask_folder, "folder-image"),
+            add_action(self, "Open a stream…", "Ctrl+L", self._ask_stream, "cctv"),
+            add_action(
+                self, "Open a camera…", "Ctrl+K", lambda: self._worker.call(cameras, self._ask_camera), "webcam"
+            ),
+        ]
+        add_action(self, "Open a model…", "Ctrl+M", self.models.ask)
+        self.exporting = Exporting(self, lambda: self.models.path)
         add_separator(self)
-        self.threshold = slider(100)
-        add_action(self, "Raise the confidence", "Up", lambda: self.threshold.setValue(self.threshold.value() + 5))
-        add_action(self, "Lower the confidence", "Down", lambda: self.threshold.setValue(self.threshold.value() - 5))
+        self.saving, self.sending = Saving(self), Sending(self)
         add_separator(self)
         self.player = Player(self)
-        self.layer = DetectionLayer(self.player.view, DEFAULT_THRESHOLD)
-        self.player.shown.connect(self._show_boxes)
-
-        self.videos, self.models = _PathChoice("No video"), _PathChoice("No model")
-        self.videos.activated.connect(self._restart)
-        self.models.activated.connect(self._restart)
+        self.layer = WatchLayer(self.player.view, DEFAULT_THRESHOLD, self._select)
+        self.findings = Findings(self, self.layer, self.saving.events)
+        self.player.add_strip(self.findings.strip)
+        toggles = self._add_view_actions()
         self.track = QCheckBox("Track")
         self.track.setToolTip(DetectSettings.model_fields["track"].description or "")
         self.track.setChecked(True)
-        self.track.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.track.clicked.connect(self._restart)
-        self._threshold_text, self.found = label(), ElidedLabel("muted")
-        self.threshold.setMinimum(1)
-        self.threshold.setFixedWidth(200)
-        self.threshold.valueChanged.connect(self._threshold_changed)
-        self.threshold.setValue(round(DEFAULT_THRESHOLD * 100))
-        self.progress = ProgressRow(self._cancel)
+        self.found, self.progress = ElidedLabel("muted"), ProgressRow(self._cancel)
 
-        choices = label("Video"), (self.videos, 1), tool(open_video), label("  Model"), (self.models, 1)
-        top = row(*choices, tool(open_model), label(" "), self.track)
-        saves = action_button(self.save_lines), action_button(self.save_video)
-        for each in saves:
+        for signal in (self.sources.chosen, self.models.chosen, self.track.clicked):
+            signal.connect(self._restart)
+        for signal in (self.confidence.changed, self.findings.filtered):
+            signal.connect(self._filters_changed)
+        self.player.shown.connect(self._show_boxes)
+        self.player.opened.connect(self._show_results)
+        self.player.play.triggered.connect(self.findings.events.viewport().update)
+        self.findings.events.picked.connect(self._jump)
+        self.findings.events.may_cut = lambda: not (self._detecting and self.player.play.isChecked())
+
+        save = QMenu(self)
+        save.addActions([self.saving.lines, self.saving.video, self.saving.events, self.exporting.action])
+        menus = menu_button("Send to Annotate", self.sending.menu), menu_button("Save", save)
+        for each in (self.track, self.models):
             each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        below = row(label("Confidence"), self.threshold, self._threshold_text, label(" "), (self.found, 1), *saves)
-        self._main = holding(column(top, (self.player, 1), panel(below, self.progress)))
+        self.confidence.setFixedWidth(210)
+        top = row(
+            label("Source"),
+            (self.sources, 3),
+            row(*map(tool, openers), spacing=2),
+            label("  Model"),
+            (self.models, 2),
+            self.track,
+        )
+        below = row(label("Confidence"), self.confidence, *map(tool, toggles), (self.found, 1), *menus)
+        middle = row((self.player, 1), self.findings)
+        self._main = holding(column(top, (middle, 1), panel(below, self.progress, self.exporting.progress)))
         self._empty = EmptyState(
             "target",
             "Drop a video here",
             "The starter model finds drones, birds, airplanes and helicopters with no training.",
-            action_button(open_video, primary=True),
+            *(action_button(action, primary=action is openers[0]) for action in openers),
         )
-        session.project_opened.connect(self._project_opened)
-        self._project_opened()
+        session.project_opened.connect(lambda: self.sources.keep_only(self.sources.source))
+        self.refresh()
 
     def add_videos(self, paths: list[Path]) -> None:
-        for path in paths:
-            self.videos.offer(path.resolve(), choose=path is paths[0])
-        self._restart()
+        self.sources.offer([path.resolve() for path in paths], choose=True)
 
     def use_model(self, model: Path) -> None:
-        self.models.offer(model.resolve(), f"{model.parent.name} / {model.stem}", choose=True)
-        self._restart()
+        self.models.choose(model.resolve())
+
+    def refresh(self) -> None:
+        is_live = isinstance(self.work, Live)
+        self.show_view(self._main if self.work else self._empty)
+        self.progress.setVisible(bool(self.saving.job or self.sending.job or (self._detecting and not is_live)))
+        for widget in (self.player.slider, self.player.speed):
+            widget.setVisible(not is_live)
+        self.saving.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.player.view.setFocus()
+        if isinstance(self.work, Live) and not self.player.play.isChecked():
+            self.player.play.trigger()
         if project := self.session.project:
-            self._worker.call(partial(_offers, project), self._offer)
+            self._worker.call(partial(project_videos, project), self.sources.offer)
 
-    def _project_opened(self) -> None:
-        self.videos.clear()
-        self.models.clear()
-        self.models.offer(STARTER, "Starter model")
-        self._restart()
-
-    def _offer(self, offers: tuple[list[Path], list[Path]]) -> None:
-        before = self.videos.path, self.models.path
-        for video in offers[0]:
-            self.videos.offer(video)
-        for model in offers[1]:
-            self.models.offer(model, f"{model.parent.name} / {model.stem}")
-        if (self.videos.path, self.models.path) != before:
-            self._restart()
+    def _add_view_actions(self) -> list[QAction]:
+        add_separator(self)
+        add_action(self, "Raise the confidence", "Up", lambda: self.confidence.set(self.confidence.value + 0.05))
+        add_action(self, "Lower the confidence", "Down", lambda: self.confidence.set(self.confidence.value - 0.05))
+        add_action(self, "Next event", "E", partial(self.findings.events.step, 1))
+        add_action(self, "Previous event", "Shift+E", partial(self.findings.events.step, -1))
+        add_action(self, "Close the source", "Ctrl+W", self._close_source)
+        classes = add_menu(self, "Show or hide")
+        for place in range(9):
+            add_action(classes, f"Class {place + 1}", str(place + 1), partial(self.findings.toggle, place))
+        self._trails = add_action(self, "Trails", "T", self._filters_changed, "vector-polyline", checkable=True)
+        self._insets = add_action(self, "Insets", "M", self._filters_changed, "magnify-scan", checkable=True)
+        for action in (toggles := [self._trails, self._insets]):
+            action.setChecked(True)
+        return toggles
 
     def _ask_video(self) -> None:
         if path := self.ask_file("Open a video", VIDEO_FILTER):
             self.add_videos([path])
 
-    def _ask_model(self) -> None:
-        if path := self.ask_file("Open a model", MODEL_FILTER):
-            self.use_model(path)
+    def _ask_folder(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self, "Open a folder of pictures"):
+            self.add_videos([Path(chosen)])
+
+    def _ask_stream(self) -> None:
+        field = QLineEdit(placeholderText="rtsp://user:password@host:554/path")
+        if ask_form(self, "Open a stream", {"Address": field}, "Open", "The address is never saved, nor shown again."):
+            try:
+                text = field.text().strip()
+                if address := Address.parse(text if "://" in text else f"rtsp://{text}"):
+                    self.sources.offer([address], choose=True)
+            except Refusal as refusal:
+                self.banner.show_problem(str(refusal))
+
+    def _ask_camera(self, found: dict[Address, str]) -> None:
+        choice = QComboBox()
+        choice.addItems([f"{description} ({address.secret})" for address, description in found.items()])
+        if not found:
+            self.banner.show_problem(
+                "No camera was found. Check that it is plugged in, and that this program may use it."
+            )
+        elif len(found) == 1 or ask_form(self, "Open a camera", {"Camera": choice}, "Open"):
+            self.sources.offer([list(found)[choice.currentIndex()]], choose=True)
+
+    def _close_source(self) -> None:
+        self.sources.setCurrentIndex(-1)
+        self._restart()
 
     def _restart(self) -> None:
         if self._detecting:
             self._detecting.abandon()
         self.banner.clear()
-        source, model = self.videos.path, self.models.path
-        self.analysis = Analysis(model, source, self.track.isChecked()) if model and source else None
-        self.layer.boxes, self._detecting = Boxes.of(), None
-        self.player.boxes_for = self.analysis.boxes_for if self.analysis else lambda number, pixels: None
-        self.player.must_wait_for = self.analysis.is_near if self.analysis else lambda number: False
-        if source == self.player.path:
-            self.player.refresh()
-        else:
-            self.player.open(source)
-        if self.analysis:
+        source, model, track = self.sources.source, self.models.path, self.track.isChecked()
+        self.work = self._detecting = None
+        self.layer.boxes = self.layer.selected = Boxes.of()
+        self.findings.show_results(Results([]), None)
+        self.findings.events.open(source if isinstance(source, Path) else None)
+        self.player.boxes_for, self.player.must_wait_for = lambda *_: None, lambda _: False
+        if isinstance(source, Path):
+            self.work = Analysis(model, source, track)
+            self.player.boxes_for, self.player.must_wait_for = self.work.boxes_for, self.work.is_near
             self.progress.begin("Preparing the model. The first time takes a few seconds.")
-            work = self.analysis.run()
-            self._detecting = Job(self, work, self._advanced, self.banner.show_problem, self._detected)
-        self._refresh()
+        self._open_in_player(source)
+        if isinstance(source, Address):
+            self.work = Live(model, source, track, self.player.view.room)
+        if self.work:
+            heard = self._heard_live if isinstance(self.work, Live) else self._advanced
+            self._detecting = Job(self, self.work.run(), heard, self.banner.show_problem, self._detected)
+        self.refresh()
+
+    def _open_in_player(self, source: Source | None) -> None:
+        if isinstance(source, Path) and source == self.player.path:
+            self.player.refresh()
+            return
+        self.player.open(source if isinstance(source, Path) else None)
+        if isinstance(source, Address):
+            self.player.say("Preparing the model…")
+            self.player.play.trigger()
 
     def _advanced(self, progress: Progress) -> None:
-        self.progress.advance(progress)
-        self._catch_up()
+        if not (self.saving.job or self.sending.job):
+            self.progress.advance(progress)
+        self._show_results()
+
+    def _heard_live(self, news: str | tuple[int, int, QImage] | None) -> None:
+        live, playing = self.work, self.player.play.isChecked()
+        assert isinstance(live, Live)
+        if isinstance(news, tuple):
+            self.findings.events.keep_crop(*news)
+        elif news and playing:  # a frozen picture would pass for an empty sky
+            self.player.say(news)
+            self.player.position.clear()
+            self._show_boxes(None)
+        elif news is None and (frame := live.newest):
+            live.announced, live.room, self.findings.events.began = False, self.player.view.room, live.began
+            now = time.monotonic()
+            self._live_interval += 0.1 * (min(now - self._live_shown_at, 1) - self._live_interval)
+            self._live_shown_at = now
+            self.player.position.setText(f"Live, {1 / self._live_interval:.0f} frames a second" if playing else "Held")
+            if playing:
+                self.player.number, self.live_time = frame.number, frame.time
+                self.player.show_picture(frame.picture)
+                self._show_boxes(frame.boxes)
+            self._show_results()
 
     def _detected(self) -> None:
         self._detecting = None
-        self._catch_up()
-        self._refresh()
+        if isinstance(self.work, Live):
+            self.player.say(f"{self.work.source} is not being watched.")
+        self._show_results()
+        self.refresh()
 
-    def _catch_up(self) -> None:
-        """Give a paused frame its tracked boxes as soon as they exist."""
-        if not self.analysis or self.player.number is None or self.player.play.isChecked():
+    def _show_results(self) -> None:
+        work, player = self.work, self.player
+        if not work or not work.analyst:
             return
-        if self.player.number in self.analysis.results:
-            self._show_boxes(self.analysis.results[self.player.number])
-        elif self.analysis.detector and not self._has_boxes:
-            self.player.refresh()
+        if (own := (work.analyst.model.path, work.analyst.model.threshold)) != self._threshold_of:
+            self._threshold_of = own
+            self.confidence.set(work.analyst.model.threshold)
+        self.findings.show_results(
+            work.results, len(player.reel) if player.reel else None, growing=bool(self._detecting)
+        )
+        # A paused frame gets its tracked boxes as soon as they exist.
+        if isinstance(work, Analysis) and player.number is not None and not player.play.isChecked():
+            if player.number in work.results:
+                self._show_boxes(work.results[player.number])
+            elif work.analyst.detector and not self._has_boxes:
+                player.refresh()
 
     def _show_boxes(self, boxes: Boxes | None) -> None:
+        results, number = self.work.results if self.work else Results([]), self.player.number or 0
         self._has_boxes = boxes is not None
         self.layer.boxes = Boxes.of() if boxes is None else boxes
-        self.layer.colours = self._colours()
-        self._threshold_changed()
+        self.layer.recent = results.before(number if number in results else -1, TRAIL_SECONDS)
+        self.layer.colours = self.session.colours([*results.classes, *self.layer.boxes.labels])
+        self._count()
 
-    def _colours(self) -> dict[str, str]:
-        detector = self.analysis and self.analysis.detector
-        return self.session.colours([*(detector.info.classes if detector else ()), *self.layer.boxes.labels])
+    def _filters_changed(self) -> None:
+        self.layer.threshold = self.confidence.value
+        self.layer.trails, self.layer.insets = self._trails.isChecked(), self._insets.isChecked()
+        self.findings.refresh()
+        self._count()
 
-    def _threshold_changed(self) -> None:
-        self.layer.threshold = self.threshold.value() / 100
-        self._threshold_text.setText(f"{self.layer.threshold:.2f}")
+    def _count(self) -> None:
         labels = list(self.layer.shown.labels)
         counts = ", ".join(f"{labels.count(name)} × {name}" for name in dict.fromkeys(labels))
         self.found.setText(f"This frame: {counts or 'nothing'}" if self._has_boxes else "")
         self.player.view.update()
 
+    def _select(self, box: Boxes) -> None:
+        self.layer.selected = box
+        self.findings.events.select_track(int(box.tracks[0]))
+        self.player.view.update()
+
+    def _jump(self, best: np.void) -> None:
+        self.layer.selected = boxes_of(np.array([best]), self.findings.events.classes)
+        if not isinstance(self.work, Live):
+            self.player.go_to(int(best["picture"]))
+
     def _cancel(self) -> None:
-        if job := self._saving or self._detecting:
+        if job := self.saving.job or self.sending.job or self._detecting:
             job.cancel()
-
-    def _refresh(self) -> None:
-        busy = self._detecting or self._saving
-        self.show_view(self._main if self.videos.path else self._empty)
-        self.progress.setVisible(bool(busy))
-        for action in (self.save_lines, self.save_video):
-            action.setEnabled(bool(self.analysis and self.analysis.complete) and not busy)
-
-    def _save(self, ending: str) -> None:
-        analysis = self.analysis
-        assert analysis
-        suffix = Path(f"x{ending}").suffix
-        dialog = QFileDialog(self, "Save", str(analysis.source.with_name(analysis.source.stem + ending)), f"*{suffix}")
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(suffix)
-        if not dialog.exec():
-            return
-        path, colours = Path(dialog.selectedFiles()[0]), self._colours() if suffix == ".mp4" else None
-        work = save_results(analysis.source, analysis.results, self.layer.threshold, path, colours)
-        self.progress.begin("Saving…")
-        self._saving = Job(self, work, self._writing, self.banner.show_problem, self._written)
-        self._refresh()
-
-    def _writing(self, event: Progress | Problem | Saved) -> None:
-        if isinstance(event, Progress):
-            self.progress.advance(event)
-        elif isinstance(event, Problem):
-            self.banner.show_problem(event.message)
-        else:
-            self.banner.show_note(f"Saved {event.path}.")
-
-    def _written(self) -> None:
-        self._saving = None
-        self._refresh()
-
-
-def _offers(project: Project) -> tuple[list[Path], list[Path]]:
-    """The project's videos, and its models from the newest."""
-    clips = Clips(project)
-    videos = [path for clip in clips.by_name.values() if (path := clips.video_path(clip)).exists()]
-    return videos, best_models(project.runs_folder)

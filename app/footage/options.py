@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QSpinBox, QWidget
 
-from app.dialogs import ModelChoice
+from app.choices import ModelChoice
 from app.forms import Fields
 from app.page import Page
 from app.widgets import column, label, row

@@ -15,7 +15,6 @@ from app.prune.view import PruneView
 from app.session import Session
 from app.widgets import EmptyState, action_button, column, holding, label, panel, row
 from uavdetect.errors import USER_ERRORS, describe, first_complaint
-from uavdetect.models.info import STARTER
 from uavdetect.pruning.prune import prunable_file, prune_in_child
 from uavdetect.pruning.run import PruneRun
 from uavdetect.pruning.settings import PruneSettings
@@ -161,7 +160,7 @@ class PrunePage(Page):
         except USER_ERRORS as error:
             self.banner.show_problem(describe(error))
             return
-        name = "starter" if model == STARTER else model.parent.name if model.stem in ("best", "last") else model.stem
+        name = model.parent.name if model.stem in ("best", "last") else model.stem
         run = PruneRun.fresh_in(self.session.project.runs_folder, f"{name}-pruned")
         self.runs.insertItem(0, run.folder.name, run)
         self.runs.setCurrentIndex(0)

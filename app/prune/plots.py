@@ -8,7 +8,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent
 
 from app import theme
-from app.plots import LINES, Plot
+from app.plots import Plot
+from uavdetect.palette import LINES
 from uavdetect.training.events import SCALE_BINS, SCALE_LIMIT, Measured, Point, Scales
 
 BEFORE, AFTER, PICKED = LINES[7], LINES[0], LINES[1]

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox
 
-from app.dialogs import ModelChoice
+from app.choices import ModelChoice
 from app.forms import Fields, FormPane, folded
 from app.page import Page
 from app.widgets import column, holding, label

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 from app.annotate.side_lists import swatch
 from app.jobs import Worker
 from app.page import Page
-from app.plots import LINES
 from app.tables import Table
 from app.train.plots import CurvePlot
 from app.widgets import column, label, panel, row
+from uavdetect.palette import LINES
 from uavdetect.training.history import PastRun, differences
 from uavdetect.training.run import Run
 

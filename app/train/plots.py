@@ -9,8 +9,9 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtWidgets import QWidget
 
-from app.plots import LINES, Plot
+from app.plots import Plot
 from app.widgets import column, row
+from uavdetect.palette import LINES
 from uavdetect.training.history import Curves
 
 MAX_POINTS = 150  # more steps than this are averaged in groups

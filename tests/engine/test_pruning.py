@@ -72,12 +72,11 @@ def test_a_pruned_model_is_an_ordinary_model(flights, tmp_path):
     assert again.best_file.stat().st_size < 0.95 * alone.stat().st_size
 
 
-def test_a_destructive_cut_is_refused_before_fine_tuning(flights, tmp_path):
+def test_a_destructive_cut_is_refused_before_fine_tuning(flights, adapted, tmp_path):
     run = PruneRun(tmp_path / "run")
-    list(train(flights, tmp_path / "parent", TrainSettings(epochs=2, batch=8, val_pictures=2)))
     settings = PruneSettings(ratio=0.95, sparse_epochs=0, tune_epochs=1, **QUICK)
     with pytest.raises(Refusal, match=r"would destroy the model.*A ratio of [\d.]+ with \d+ blocks keeps.*--force"):
-        list(prune(flights, tmp_path / "parent", run.folder, settings))
+        list(prune(flights, adapted, run.folder, settings))
     assert not events_of(run, Step) and not run.best_file.exists()
 
     with pytest.raises(Refusal, match="already holds a run"):
@@ -180,11 +179,10 @@ def test_distillation_pulls_towards_the_parent_and_matches_classes_by_name(name,
     assert stranger > 0.1 and loss() < 1e-5
 
 
-def test_a_trial_decides_on_distillation(flights, tmp_path):
-    list(train(flights, tmp_path / "parent", TrainSettings(epochs=2, batch=8, val_pictures=2)))
+def test_a_trial_decides_on_distillation(flights, adapted, tmp_path):
     run = PruneRun(tmp_path / "run")
     settings = PruneSettings(ratio=0.9, force=True, sparse_epochs=0, tune_epochs=7, **QUICK)
-    for event in prune(flights, tmp_path / "parent", run.folder, settings):
+    for event in prune(flights, adapted, run.folder, settings):
         if isinstance(event, Stage) and event.name == "fine-tune":
             break
     alone, taught = (Run(run.cut_folder(0.9, 0) / f"trial-{name}") for name in ("alone", "taught"))

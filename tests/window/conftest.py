@@ -73,6 +73,10 @@ class User:
 
         QTimer.singleShot(0, type_in)
 
+    def accept(self, then=lambda: None):
+        """Accept the next dialog as it stands."""
+        QTimer.singleShot(0, lambda: (QApplication.activeModalWidget().accept(), then()))
+
     def choose(self, text):
         """Press this button in the next message box."""
         QTimer.singleShot(

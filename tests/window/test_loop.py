@@ -62,22 +62,22 @@ def test_the_whole_loop_through_the_window(user, tmp_path):
     user.click(train.buttons[train.detect])
     detect = user.page("Detect")
     user.drop(tmp_path / "unseen.mp4")
-    user.wait(lambda: detect.analysis.source.stem == "unseen" and detect.save_lines.isEnabled(), 120)
-    detect.threshold.setValue(5)
+    user.wait(lambda: detect.work.source.stem == "unseen" and detect.saving.lines.isEnabled(), 120)
+    detect.confidence.set(0.05)
     user.press("Space")
     user.wait(lambda: detect.player.number == 29)
     user.press("Left", "Left")
     user.wait(lambda: detect.player.number == 27)
-    assert detect.layer.boxes == detect.analysis.results[27]
+    assert detect.layer.boxes == detect.work.results[27]
     assert iou(detect.layer.shown.xyxy[:1], np.array([unseen[27]])) > 0.3
-    detect.threshold.setValue(100)
+    detect.confidence.set(1)
     assert len(detect.layer.shown) == 0
-    detect.threshold.setValue(5)
+    detect.confidence.set(0.05)
 
     for key, name in (("Ctrl+S", "found.jsonl"), ("Ctrl+Shift+S", "found.mp4")):
         user.answer(tmp_path / name)
         user.press(key)
-        user.wait(lambda name=name: name in detect.banner.text.text() and detect.save_lines.isEnabled())
+        user.wait(lambda name=name: name in detect.banner.text.text() and detect.saving.lines.isEnabled())
         user.wait_for_focus()
     lines = [json.loads(line) for line in (tmp_path / "found.jsonl").read_text().splitlines()]
     assert len(lines) == 30 and lines[27]["boxes"][0]["label"] == "drone"

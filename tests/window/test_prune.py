@@ -13,8 +13,10 @@ def click_on(plot, across):
     QTest.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=spot)
 
 
-def test_a_cut_is_picked_from_the_sweeps_and_fine_tuned(user, flights, tmp_path):
-    user.window.open_path(shutil.copytree(flights.root, tmp_path / "project"))
+def test_a_cut_is_picked_from_the_sweeps_and_fine_tuned(user, flights, adapted, tmp_path):
+    shutil.copytree(flights.root, tmp_path / "project")
+    shutil.copytree(adapted, tmp_path / "project/runs/adapted")
+    user.window.open_path(tmp_path / "project")
     page = user.page("Prune")
     view = page.view
     page.setup.goal.setCurrentText(BY_HAND)
@@ -50,6 +52,6 @@ def test_a_cut_is_picked_from_the_sweeps_and_fine_tuned(user, flights, tmp_path)
     assert view.story.ended.outcome == "finished" and view.table.isVisible() and view.table.topLevelItemCount() == 4
     assert (view.story.chosen.ratio, view.story.chosen.blocks) == (0.1, 0) and read_info(page.run.best_file).pruned
 
-    assert not Run.all_in(user.window.session.project.runs_folder)  # the Train page could not resume it
+    assert len(Run.all_in(user.window.session.project.runs_folder)) == 1  # the Train page could not resume this one
     user.click(page.buttons[page.detect])
     assert user.window.show_page("Detect").models.path == page.run.best_file.resolve()

@@ -1,32 +1,18 @@
-"""Close looks at a target: one crop, a loop of them through the neighbouring frames, and how odd a crop is."""
+"""Close looks at a target: a loop of crops through the neighbouring frames, and how odd a crop is."""
 
 import cv2
 import numpy as np
 
 from uavdetect.assist.follower import Follower
 from uavdetect.assist.frames import Frames
-from uavdetect.boxes import centres, sides
+from uavdetect.boxes import centres
+from uavdetect.crops import crop_side, square
 from uavdetect.pictures import stretched
 
-MIN_SIDE, CONTEXT = 24, 1.6  # of a crop: in pixels, and in box sides
 LOOP_REACH = 10  # frames each way
 LEAST_RANGE = 40  # grey levels; stretching less than this would only show noise
 LOOK_SIDE = 12
 NEIGHBOURS = 3  # a crop is judged by its distance to the third most alike
-
-
-def crop_side(xyxy: np.ndarray) -> int:
-    return max(MIN_SIDE, round(CONTEXT * sides(xyxy).max()))
-
-
-def square(pixels: np.ndarray, middle: np.ndarray, side: int) -> np.ndarray:
-    """Whole pixels, unsmoothed. Its corner lies at `corner_of`. Past the picture, the edge is repeated."""
-    rows, columns = (np.arange(start, start + side) for start in corner_of(middle, side)[::-1])
-    return pixels[rows.clip(0, pixels.shape[0] - 1)[:, None], columns.clip(0, pixels.shape[1] - 1)]
-
-
-def corner_of(middle: np.ndarray, side: int) -> np.ndarray:
-    return np.round(middle - side / 2).astype(int)
 
 
 def enhanced(crops: np.ndarray) -> np.ndarray:

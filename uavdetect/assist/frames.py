@@ -13,7 +13,6 @@ import numpy as np
 
 from uavdetect.boxes import Size
 from uavdetect.errors import BadFile
-from uavdetect.files import content_digest
 from uavdetect.pictures import PixelFormat, picture_size, pictures_in, read_picture, resized
 from uavdetect.threads import map_ahead
 from uavdetect.video.reader import Video
@@ -85,8 +84,7 @@ def open_frames(path: Path) -> Frames:
 
 def source_video(sequence: Sequence) -> Path | None:
     """The clip's video, if it is still where it was and still the same."""
-    path, clip = sequence.video, sequence.clip
-    return path if clip and path and path.is_file() and content_digest(path) == clip.digest else None
+    return sequence.video if sequence.clip and sequence.video and sequence.clip.is_at(sequence.video) else None
 
 
 def frames_of(sequence: Sequence, like: int) -> Frames:

@@ -13,7 +13,6 @@ from uavdetect.assist.frames import source_video
 from uavdetect.boxes import Boxes, centres, sides, suppress
 from uavdetect.errors import USER_ERRORS, Refusal, describe
 from uavdetect.inference.detector import Detector
-from uavdetect.inference.settings import DEFAULT_THRESHOLD
 from uavdetect.pictures import picture_size
 from uavdetect.progress import Problem, Progress
 from uavdetect.project.catalogue import Picture
@@ -35,7 +34,7 @@ class Proposed:
 
 
 def propose(
-    project: Project, sequences: Iterable[Sequence], model: Path, threshold: float = DEFAULT_THRESHOLD
+    project: Project, sequences: Iterable[Sequence], model: Path, threshold: float | None = None
 ) -> Generator[Progress | Problem | Proposed, None, None]:
     """Replace the sequences' proposals. A clip is tracked through its video, which settles each target's class."""
     sequences, detector = list(sequences), Detector(model, threshold)

@@ -8,8 +8,9 @@ from itertools import groupby
 
 import numpy as np
 
-from uavdetect.assist.crops import corner_of, crop_side, enhanced, look_of, oddness, square
+from uavdetect.assist.crops import enhanced, look_of, oddness
 from uavdetect.boxes import centres
+from uavdetect.crops import corner_of, crop_side, square
 from uavdetect.errors import USER_ERRORS, describe
 from uavdetect.pictures import read_picture, resized
 from uavdetect.progress import Problem, Progress

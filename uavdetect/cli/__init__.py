@@ -20,7 +20,10 @@ COMMANDS = {  # by name: the module and function, and the summary
     "sweep": ("queue:sweep", "Train with several batch sizes and learning rates."),
     "queue": ("queue:queue", "Train the runs that wait in a project's queue."),
     "prune": ("prune:prune", "Make a trained model smaller and faster."),
-    "detect": ("detect:detect", "Find targets in videos and pictures."),
+    "detect": ("detect:detect", "Find targets in videos, pictures and live streams."),
+    "evaluate": ("evaluate:evaluate", "Score and compare models."),
+    "threshold": ("evaluate:threshold", "Set a model's threshold from a budget of false alarms."),
+    "export": ("export:export", "Export a model to ONNX or OpenVINO."),
 }
 
 

@@ -8,7 +8,7 @@ from uavdetect.inference.settings import DetectSettings
 
 
 def detect(
-    sources: list[Path],
+    sources: list[str],
     /,
     *,
     out: Path,
@@ -20,11 +20,11 @@ def detect(
     Parameters
     ----------
     sources
-        Videos, pictures, or folders of pictures.
+        Videos, pictures, or folders of pictures. Or one live source, until Ctrl+C: rtsp://… or camera:0.
     out
         The folder for the results: a JSON-lines file for each source.
     model
-        A model file or a run folder. Without it, the starter model.
+        A model file, a run folder or an export. Without it, the starter model.
     """
     from uavdetect.inference.detector import Detector
     from uavdetect.inference.outputs import detect_to_folder
@@ -33,4 +33,4 @@ def detect(
     settings = settings or DetectSettings()
     detector = Detector(model or STARTER, settings.threshold, settings.device)
     for saved in results(detect_to_folder(detector, sources, out, settings.track, settings.video)):
-        print(saved.path)
+        print(saved.path, flush=True)

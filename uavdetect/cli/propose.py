@@ -4,7 +4,6 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from uavdetect.cli.report import results
-from uavdetect.inference.settings import DEFAULT_THRESHOLD
 
 
 def propose(
@@ -12,7 +11,7 @@ def propose(
     /,
     *,
     model: Path | None = None,
-    threshold: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=1))] = DEFAULT_THRESHOLD,
+    threshold: Annotated[float | None, Parameter(validator=validators.Number(gte=0, lte=1))] = None,
 ) -> None:
     """Have a model propose boxes for a project's pictures, to be accepted on the Annotate page.
 
@@ -23,7 +22,7 @@ def propose(
     model
         A model file or a run folder. Without it, the starter model.
     threshold
-        Propose only boxes with at least this score.
+        Propose only boxes with at least this score. By default the model's own, or 0.25.
     """
     from uavdetect.assist import propose as engine
     from uavdetect.models.info import STARTER

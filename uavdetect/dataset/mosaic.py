@@ -38,7 +38,7 @@ class Mosaics(BatchMaker):
     @cached_property
     def _is_small_crop(self) -> bool:
         long_sides = [max(sample.size) * self.scale_for(sample.size) for sample in self.samples]
-        return self.side <= SMALL_CROP_SHARE * np.median(long_sides)
+        return self.side <= SMALL_CROP_SHARE * float(np.median(long_sides))
 
     def _mosaic(self, drawn: Iterator[Drawn], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         side = self.side

@@ -43,6 +43,18 @@ def sample_of(clips: Clips, picture: Picture, annotation: Annotation) -> Sample:
     return Sample(picture, annotation.stated_size, boxes, clip_name(clips, picture), origin and origin[0].digest)
 
 
+def boxes_by_frame(clips: Clips, samples: Iterable[Sample]) -> dict[int, Boxes]:
+    """Of one clip's pictures, at the size of its video."""
+    origins = ((sample, origin) for sample in samples if (origin := clips.origin(sample.picture)))
+    return {number: each.boxes.scaled(*np.divide(clip.size, each.size)) for each, (clip, number) in origins}
+
+
 def box_sizes(samples: Iterable[Sample], scale_for: Callable[[Size], float]) -> np.ndarray:
     """(N, 2) widths and heights, as a network sees them that scales each picture so."""
     return np.concatenate([np.empty((0, 2)), *(sides(each.boxes.xyxy) * scale_for(each.size) for each in samples)])
+
+
+def spread(samples: list[Sample], count: int) -> list[Sample]:
+    """Take at most `count`, evenly spaced, so that every clip has its share."""
+    count = min(count, len(samples))
+    return [samples[int(index)] for index in (np.arange(count) + 0.5) * len(samples) / max(count, 1)]

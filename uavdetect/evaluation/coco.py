@@ -7,6 +7,9 @@ import numpy as np
 from hotcoco import COCO, COCOeval
 
 from uavdetect.boxes import Boxes, sides
+from uavdetect.rows import UNKNOWN, rows_of
+
+MAX_DETECTIONS = 100  # of a class in a picture
 
 
 @dataclass(frozen=True)
@@ -18,20 +21,28 @@ class Scores:
     ap50: dict[str, float]
 
 
+def true_classes(truths: Sequence[Boxes]) -> list[str]:
+    return sorted({label for boxes in truths for label in boxes.labels[~boxes.difficult].tolist()})
+
+
 def coco_scores(truths: Sequence[Boxes], detections: Sequence[Boxes]) -> Scores:
     """Score picture by picture. Classes match by name; a difficult box is neither a hit nor a miss."""
-    classes = sorted({label for boxes in truths for label in boxes.labels[~boxes.difficult]})
-    found = _annotations(detections, classes)
-    if not found:
+    classes = true_classes(truths)
+    truth, found = (rows[rows["kind"] != UNKNOWN] for rows in (rows_of(truths, classes), rows_of(detections, classes)))
+    if not len(found):
         return Scores(0.0, 0.0, dict.fromkeys(classes, 0.0))
-    truth = COCO(
-        {
-            "images": [{"id": index + 1, "width": 0, "height": 0, "file_name": ""} for index in range(len(truths))],
-            "categories": [{"id": index, "name": name} for index, name in enumerate(classes)],
-            "annotations": _annotations(truths, classes),
-        }
+    known = COCO.from_arrays(
+        [{"id": index, "width": 0, "height": 0, "file_name": ""} for index in range(len(truths))],
+        [{"id": index, "name": name} for index, name in enumerate(classes)],
+        truth["picture"].astype(int),
+        truth["kind"].astype(int),
+        xywh(truth),
+        iscrowd=truth["difficult"].astype(int),
     )
-    run = COCOeval(truth, truth.load_res(found), "bbox")
+    run = COCOeval(
+        known, known.load_res(np.column_stack([found["picture"], xywh(found), found["score"], found["kind"]])), "bbox"
+    )
+    run.params.area_rng, run.params.area_rng_lbl, run.params.max_dets = [[0, 1e10]], ["all"], [MAX_DETECTIONS]
     run.evaluate()
     run.accumulate()
     assert run.eval is not None
@@ -40,12 +51,5 @@ def coco_scores(truths: Sequence[Boxes], detections: Sequence[Boxes]) -> Scores:
     return Scores(float(precision[0].mean()), float(precision.mean()), ap50)
 
 
-def _annotations(pictures: Sequence[Boxes], classes: list[str]) -> list[dict]:
-    rows: list[dict] = []
-    for image, boxes in enumerate(pictures, 1):
-        xywh = np.column_stack([boxes.xyxy[:, :2], sides(boxes.xyxy)]).tolist()
-        for bbox, label, score, difficult in zip(xywh, boxes.labels, boxes.scores, boxes.difficult, strict=True):
-            if label in classes:
-                row = {"id": len(rows) + 1, "image_id": image, "category_id": classes.index(label), "bbox": bbox}
-                rows.append(row | {"area": bbox[2] * bbox[3], "score": float(score), "iscrowd": int(difficult)})
-    return rows
+def xywh(rows: np.ndarray) -> np.ndarray:
+    return np.column_stack([rows["xyxy"][:, :2], sides(rows["xyxy"])])

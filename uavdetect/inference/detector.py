@@ -14,21 +14,23 @@ import cv2
 import numpy as np
 
 from uavdetect.boxes import Boxes
-from uavdetect.errors import USER_ERRORS, BadFile, Refusal, describe
-from uavdetect.inference.runtimes import open_runtime
-from uavdetect.inference.settings import DEFAULT_THRESHOLD, Device
+from uavdetect.errors import USER_ERRORS, Refusal, describe
+from uavdetect.inference.model import open_model
+from uavdetect.inference.settings import Device
 from uavdetect.inference.tracking import Tracker
 from uavdetect.models.finder import Sightings
-from uavdetect.models.info import STARTER, find_model_file, read_info
-from uavdetect.models.table import MODELS
+from uavdetect.models.info import STARTER
 from uavdetect.pictures import is_picture, pictures_in, read_picture
 from uavdetect.threads import core_count, map_ahead
+from uavdetect.video.address import Address
 
 if TYPE_CHECKING:
     from uavdetect.video.frame import Frame
+    from uavdetect.video.live import NoSignal
     from uavdetect.video.reader import Video
 
 MAX_WORKERS = 8
+MAX_LIVE_GAP = 2.0  # seconds; no track lasts through a longer loss of signal
 
 
 @dataclass(frozen=True)
@@ -41,26 +43,30 @@ class DetectedFrame:
 
 
 class Detector:
-    """`model` is a model file or a run folder, by default the starter. `threshold` only filters what is given out."""
+    """`model` is a model file, a run folder or an export, by default the starter.
+
+    `threshold` only filters what is given out. By default it is the one stored with the model, or else 0.25.
+    """
 
     def __init__(
-        self, model: str | PathLike[str] = STARTER, threshold: float = DEFAULT_THRESHOLD, device: Device = "auto"
+        self, model: str | PathLike[str] = STARTER, threshold: float | None = None, device: Device = "auto"
     ) -> None:
-        self.path = find_model_file(Path(model))
-        self.info, self.threshold = read_info(self.path), threshold
-        if self.info.architecture not in MODELS:
-            raise BadFile(self.path, f"is a {self.info.architecture!r}, which this release does not know")
-        spec = MODELS[self.info.architecture]
-        self._finder = spec.finder(self.info, open_runtime(self.path, device, spec.family.exports))
+        self.model = open_model(Path(model))
+        self.path, self.info = self.model.path, self.model.info
+        self.threshold = self.model.threshold if threshold is None else threshold
+        self._finder = self.model.finder(device)
         self._workers = min(core_count(), MAX_WORKERS)
 
     def detect(self, source: str | PathLike[str], track: bool = True) -> Generator[DetectedFrame, None, None]:
-        """Yield every frame of a video, a picture, or a folder of pictures. Only video is tracked.
+        """Yield every frame of a video, a picture, or a folder of pictures. Pictures are not tracked.
 
-        Damage raises `Refusal`, after whatever could be read.
+        Damage raises `Refusal`, after whatever could be read. A stream or `camera:0` gives its newest frames for ever.
         """
         path = Path(source)
-        if path.is_dir() or is_picture(path):
+        if address := Address.parse(source):
+            with closing(self.detect_live(address, track)) as news:
+                yield from (each for each in news if isinstance(each, DetectedFrame))
+        elif path.is_dir() or is_picture(path):
             yield from self.detect_pictures(pictures_in(path))
         else:
             from uavdetect.video.reader import Video  # pictures need no video library
@@ -79,25 +85,51 @@ class Detector:
         self, video: Video, track: bool = True, numbers: range | None = None
     ) -> Generator[DetectedFrame, None, None]:
         """Decoding, the scans of several frames, and tracking all overlap. `numbers` is a stretch of the clip."""
-        finder, classes = self._finder, self.info.classes
-        interval = finder.scan_interval if track else 1
+        interval = self._finder.scan_interval if track else 1
+        tracker = Tracker(video.size, len(self.info.classes)) if track else None
+        scans = map_ahead(
+            lambda frame: (frame, self._scan(frame, frame.number, track)),
+            video.frames(numbers),
+            self._workers,
+            self._workers * interval + 2,
+        )
+        with closing(scans):
+            for frame, (pixels, scanned) in scans:
+                yield self._settle(frame, frame.number, pixels, scanned, tracker)
 
-        def scan(frame: Frame) -> tuple[Frame, np.ndarray, Sightings | None]:
-            pixels = frame.pixels(finder.pixel_format)
-            if not track:
-                return frame, pixels, finder.sight(pixels)
-            return frame, pixels, None if frame.number % interval else finder.scan(pixels, frame.number)
+    def detect_live(self, address: Address, track: bool = True) -> Generator[DetectedFrame | NoSignal, None, None]:
+        """Nothing is read ahead, since that would be lag."""
+        from uavdetect.video.live import NoSignal, live_frames
 
-        tracker = Tracker(video.size, len(classes))
-        with closing(map_ahead(scan, video.frames(numbers), self._workers, self._workers * interval + 2)) as scans:
-            for frame, pixels, scanned in scans:
-                if track or scanned is None:
-                    seen = finder.follow(pixels, scanned, tracker.expected(), frame.number)
-                    settled, tracks = tracker.update(seen, scanned=scanned is not None)
-                    boxes = settled.boxes(classes, tracks)
-                else:
-                    boxes = scanned.boxes(classes)
-                yield DetectedFrame(frame.number, frame.time, self._filtered(boxes), frame.pixels)
+        tracker, turn, last = Tracker((0, 0), len(self.info.classes)), 0, 0.0
+        with closing(live_frames(address)) as frames:
+            for frame in frames:
+                if isinstance(frame, NoSignal):
+                    yield frame
+                    continue
+                if frame.stored_size != tracker.size or frame.time - last > MAX_LIVE_GAP:
+                    tracker.start_again(frame.stored_size)
+                yield self._settle(frame, turn, *self._scan(frame, turn, track), tracker if track else None)
+                turn, last = turn + 1, frame.time
+
+    def _scan(self, frame: Frame, turn: int, track: bool) -> tuple[np.ndarray, Sightings | None]:
+        finder = self._finder
+        pixels = frame.pixels(finder.pixel_format)
+        if not track:
+            return pixels, finder.sight(pixels)
+        return pixels, None if turn % finder.scan_interval else finder.scan(pixels, turn)
+
+    def _settle(
+        self, frame: Frame, turn: int, pixels: np.ndarray, scanned: Sightings | None, tracker: Tracker | None
+    ) -> DetectedFrame:
+        if tracker:
+            seen = self._finder.follow(pixels, scanned, tracker.expected(), turn)
+            settled, tracks = tracker.update(seen, scanned=scanned is not None)
+            boxes = settled.boxes(self.info.classes, tracks)
+        else:
+            assert scanned is not None
+            boxes = scanned.boxes(self.info.classes)
+        return DetectedFrame(frame.number, frame.time, self._filtered(boxes), frame.pixels)
 
     def detect_pictures(self, paths: Iterable[Path]) -> Generator[DetectedFrame, None, None]:
         def look(numbered: tuple[int, Path]) -> DetectedFrame | str:

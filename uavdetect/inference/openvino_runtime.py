@@ -1,26 +1,25 @@
 """Running networks on the CPU through OpenVINO, with the converted and compiled forms cached."""
 
-import hashlib
 import os
-import shutil
 import subprocess
 import tempfile
 import threading
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import openvino as ov
 from filelock import FileLock
-from platformdirs import user_cache_path
 
+from uavdetect.cache import cache_folder, cache_key, keep_newest
 from uavdetect.errors import BadFile
+from uavdetect.models.info import weights_digest
 from uavdetect.processes import start_module
 from uavdetect.threads import core_count
 
 MAX_STREAMS = 8
 MAX_FIXED_SHAPES = 6  # further input shapes share one compilation, which is a little slower
 CACHED_MODELS = 12
-MODEL_CODE = Path(__file__).parent.parent / "models"
 
 # OpenVINO's bindings set up their NumPy tables on first use, and deadlock on the GIL if two threads get there together.
 # So only the waiting overlaps.
@@ -28,9 +27,13 @@ _BINDINGS = threading.Lock()
 
 
 class OpenVinoRuntime:
-    def __init__(self, model: Path) -> None:
+    def __init__(self, model: Path | Mapping[str, Path]) -> None:
+        """Of a model file, or of exported networks by name."""
         self.streams = min(core_count(), MAX_STREAMS)
-        self._folder = _converted(model)
+        self._folder = _converted(model) if isinstance(model, Path) else None
+        self._files = model if isinstance(model, Mapping) else {}
+        if self._folder:
+            self._files = {path.stem: path for path in self._folder.glob("*.xml")}
         self._core = ov.Core()
         self._compiled: dict[tuple, ov.CompiledModel] = {}
         self._idle: dict[tuple, list[ov.InferRequest]] = {}
@@ -53,7 +56,10 @@ class OpenVinoRuntime:
 
     def _compile(self, network: str, item_shapes: tuple[tuple[int, ...], ...]) -> ov.CompiledModel:
         """Fix every axis but the batch."""
-        model = self._core.read_model(self._folder / f"{network}.xml")
+        try:
+            model = self._core.read_model(self._files[network])
+        except RuntimeError:
+            raise BadFile(self._files[network], "is damaged") from None
         if item_shapes:
             batches = (port.get_partial_shape()[0] for port in model.inputs)
             shapes = ([batch, *map(ov.Dimension, shape)] for batch, shape in zip(batches, item_shapes, strict=True))
@@ -63,7 +69,7 @@ class OpenVinoRuntime:
             "NUM_STREAMS": str(self.streams),
             "INFERENCE_NUM_THREADS": core_count(),
             "ENABLE_CPU_PINNING": False,
-            "CACHE_DIR": str(self._folder / "compiled"),
+            "CACHE_DIR": str(self._folder / "compiled") if self._folder else "",
         }
         return self._core.compile_model(model, "CPU", settings)
 
@@ -71,17 +77,11 @@ class OpenVinoRuntime:
 def _converted(model: Path) -> Path:
     """Return the folder of the model's converted networks, converting it first if needed."""
     content = model.read_bytes()  # once: a run may replace the file meanwhile
-    digest = hashlib.sha256(content)
-    for part in (ov.get_version().encode(), *(path.read_bytes() for path in sorted(MODEL_CODE.rglob("*.py")))):
-        digest.update(part)
-    cache = user_cache_path("uavdetect", appauthor=False, ensure_exists=True) / "networks"
-    folder = cache / digest.hexdigest()[:24]
-    cache.mkdir(exist_ok=True, mode=0o700)
-    with FileLock(cache.parent / "networks.lock"):
+    folder = cache_folder("networks") / cache_key(weights_digest(content), ov.get_version())
+    with FileLock(folder.parent.with_suffix(".lock")):
         if not folder.exists():
             _convert(model, content, folder)
-            for stale in sorted(cache.iterdir(), key=os.path.getmtime)[:-CACHED_MODELS]:
-                shutil.rmtree(stale, ignore_errors=True)
+            keep_newest(folder.parent, CACHED_MODELS)
         os.utime(folder)
     return folder
 

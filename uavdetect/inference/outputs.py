@@ -1,8 +1,9 @@
 """Saving detections as JSON lines and as video."""
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 
@@ -13,12 +14,15 @@ from uavdetect.errors import USER_ERRORS, BadFile, Refusal, describe
 from uavdetect.files import content_digest, distinct_name, replacing, require_file
 from uavdetect.inference.detector import DetectedFrame, Detector
 from uavdetect.inference.drawing import with_boxes
+from uavdetect.inference.results import Results
 from uavdetect.labels.jsonl import format_line
 from uavdetect.palette import class_colours
 from uavdetect.pictures import is_picture, pictures_in
-from uavdetect.progress import Problem, Progress
+from uavdetect.progress import Problem, Progress, Repaired
 from uavdetect.records import Record
+from uavdetect.video.address import Address
 from uavdetect.video.reader import Video
+from uavdetect.video.reel import Reel, open_reel
 from uavdetect.video.writer import video_writer
 
 SOURCES_FILE = ".sources.json"
@@ -36,13 +40,19 @@ class Saved:
 
 
 def detect_to_folder(
-    detector: Detector, sources: Sequence[Path], out: Path, track: bool = True, draw: bool = False
-) -> Generator[Progress | Problem | Saved, None, None]:
+    detector: Detector, sources: Sequence[str | Path], out: Path, track: bool = True, draw: bool = False
+) -> Generator[Progress | Problem | Repaired | Saved, None, None]:
     """Write `<source>.jsonl` for each source, and with `draw` also `<source>-detected.mp4` for each video."""
     out.mkdir(parents=True, exist_ok=True)
     colours = class_colours(detector.info.classes)
-    for position, source in enumerate(sources):
+    for position, given in enumerate(sources):
         try:
+            if address := Address.parse(given):
+                if len(sources) > 1 or draw:
+                    raise Refusal(f"{address} never ends, so it must be the only source, and gives no video.")
+                yield from _save_live(detector, address, out, track)
+                return
+            source = Path(given)
             with ExitStack() as stack:
                 if source.is_dir() or is_picture(source):
                     video, pictures = None, pictures_in(source)
@@ -63,22 +73,42 @@ def detect_to_folder(
 
 
 def save_results(
-    source: Path, results: Mapping[int, Boxes], threshold: float, path: Path, colours: Mapping[str, str] | None
+    source: Path, results: Results, shown: Callable[[Boxes], Boxes], path: Path, colours: Mapping[str, str] | None
 ) -> Generator[Progress | Problem | Saved, None, None]:
-    """Save a video's finished results: with `colours` as video, and otherwise as JSON lines."""
+    """Save finished results: with `colours` as video, and otherwise as JSON lines."""
     if path.exists() and path.samefile(source):
         raise BadFile(path, "is the source video; choose another name")
 
-    def result(video: Video, number: int) -> DetectedFrame:
-        boxes = results[number][results[number].scores >= threshold]
-        return DetectedFrame(number, float(video.times[number]), boxes, lambda: video.frame(number).pixels())
+    def result(reel: Reel, number: int) -> DetectedFrame:
+        time, name = (reel.times[number], None) if isinstance(reel, Video) else (0, reel.paths[number].name)
+        return DetectedFrame(number, float(time), shown(results[number]), lambda: reel.frame(number).pixels(), name)
 
-    with Video(source) as video:
-        frames = (result(video, number) for number in sorted(results))
-        saving = _save(frames, path, None) if colours is None else _save(frames, None, (path, video, colours))
-        with closing(saving):
+    with closing(open_reel(source)) as reel:
+        frames = (result(reel, number) for number in range(results.reached + 1))
+        movie = (path, reel, colours) if colours is not None and isinstance(reel, Video) else None
+        with closing(_save(frames, None if movie else path, movie)) as saving:
             for event in saving:
-                yield Progress(path.name, event + 1, len(video)) if isinstance(event, int) else event
+                yield Progress(path.name, event + 1, len(reel)) if isinstance(event, int) else event
+
+
+def _save_live(
+    detector: Detector, address: Address, out: Path, track: bool
+) -> Generator[Progress | Repaired | Saved, None, None]:
+    """Each line is written as its frame comes, so the file can be followed, and nothing is lost by stopping."""
+    path, said = out / f"{address.stem}-{datetime.now():%Y%m%d-%H%M%S}.jsonl", ""
+    with ExitStack() as stack:
+        lines = None
+        for news in stack.enter_context(closing(detector.detect_live(address, track))):
+            if not isinstance(news, DetectedFrame):
+                yield from [Repaired(news.reason)] if news.reason not in ("", said) else ()
+                said = news.reason or said
+                continue
+            if not lines:
+                lines = stack.enter_context(path.open("a", buffering=1))
+                yield Saved(path)
+            lines.write(format_line(news.number, news.time, news.boxes))
+            said = ""
+            yield Progress(f"{address}, frame {news.number}. Ctrl+C stops.", 0, 1)
 
 
 def _save(

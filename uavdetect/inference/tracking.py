@@ -43,6 +43,10 @@ class Tracker:
         self._tracks: list[_Track] = []
         self._count = 0
 
+    def start_again(self, size: Size) -> None:
+        """Forget every track. Their numbers are not used again."""
+        self.size, self._tracks = size, []
+
     def expected(self) -> np.ndarray:
         """Return the boxes where known targets should be in the coming frame, the surest first."""
         followed = sorted(filter(self._is_followed, self._tracks), key=lambda track: -track.presence)

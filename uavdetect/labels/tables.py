@@ -2,8 +2,9 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from uavdetect.boxes import Boxes, Size, ordered
@@ -22,6 +23,7 @@ SYNONYMS = {
 DELIMITERS = ",;\t|"
 MAX_TITLE_LINES = 20
 FORMULA_STARTS = ("=", "+", "-", "@", "'")  # a spreadsheet would run such a cell, so it is written after a quote
+PLAIN_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
 
 
 def read_table(path: Path, keys: tuple[str, ...] = ("image", "frame")) -> list[Sheet]:
@@ -69,18 +71,24 @@ def read_frame_csv(path: Path) -> dict[int, Boxes]:
 
 
 def format_table(sheets: Iterable[Sheet]) -> bytes:
+    def lines() -> Iterator[Sequence[object]]:
+        yield ("image", *BOX_COLUMNS)
+        for sheet in sheets:
+            pairs = zip(sheet.boxes.labels, sheet.boxes.xyxy, strict=True)
+            rows = [(label, *map(format_number, xyxy)) for label, xyxy in pairs]
+            yield from ((sheet.name, *row) for row in rows or [("",) * len(BOX_COLUMNS)])
+
+    return format_csv(lines())
+
+
+def format_csv(lines: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(("image", *BOX_COLUMNS))
-    for sheet in sheets:
-        pairs = zip(sheet.boxes.labels, sheet.boxes.xyxy, strict=True)
-        rows = [(_quoted(label), *map(format_number, xyxy)) for label, xyxy in pairs]
-        writer.writerows((_quoted(sheet.name), *row) for row in rows or [("",) * len(BOX_COLUMNS)])
+    csv.writer(text, lineterminator="\n").writerows([_quoted(str(cell)) for cell in line] for line in lines)
     return text.getvalue().encode(errors="replace")
 
 
 def _quoted(cell: str) -> str:
-    return f"'{cell}" if cell.startswith(FORMULA_STARTS) else cell
+    return f"'{cell}" if cell.startswith(FORMULA_STARTS) and not PLAIN_NUMBER.fullmatch(cell) else cell
 
 
 def _unquoted(cell: str) -> str:

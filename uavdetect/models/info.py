@@ -1,18 +1,23 @@
 """What a model file says about itself. Reading it needs no torch and executes nothing."""
 
+import hashlib
+import json
+import math
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, PositiveInt
 from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save
 
 from uavdetect.errors import BadFile
-from uavdetect.files import require_file, resource
+from uavdetect.files import require_file, resource, write_atomically
 from uavdetect.records import Record
 
 METADATA_KEY = "uavdetect"
 BEST_FILE, LAST_FILE = "best.safetensors", "last.safetensors"
 STARTER = resource("starter.safetensors")
+STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 MAX_CLASSES, MAX_INPUT_SIZE = 1000, 4096
 Activation = Literal["mish", "relu6", "leaky"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -38,6 +43,7 @@ class ModelInfo(Record):
     anchors: list[tuple[Positive, Positive]] = Field(default_factory=list)  # input pixels, smallest first
     footage: list[str] = Field(default_factory=list)  # digests of what this model and its ancestors trained on
     pruned: Pruned | None = None
+    threshold: float | None = Field(None, ge=0, le=1)  # chosen for these very weights, so no descendant keeps it
 
     def scale_for(self, size: tuple[int, int]) -> float:
         """Input pixels a picture pixel."""
@@ -45,12 +51,37 @@ class ModelInfo(Record):
 
 
 def find_model_file(model: Path) -> Path:
-    """A run folder stands for its best model."""
+    """A run folder stands for its best model, and the word starter for the starter."""
+    if model == Path("starter") and not model.exists():
+        return STARTER
     if not model.is_dir():
         return model
     if not (model / BEST_FILE).exists():
         raise BadFile(model, f"is not a run that has saved a model: it holds no {BEST_FILE}")
     return model / BEST_FILE
+
+
+def weights_digest(content: bytes) -> str:
+    """Of a model file's bytes, less its threshold, so that storing one keeps what was cached for the model."""
+    end = 8 + int.from_bytes(content[:8], "little")
+    info = json.loads(json.loads(content[8:end])["__metadata__"][METADATA_KEY])
+    digest = hashlib.sha256(ModelInfo(**info).model_dump_json(exclude={"threshold", "format"}).encode())
+    digest.update(memoryview(content)[end:])
+    return digest.hexdigest()
+
+
+def store_threshold(path: Path, threshold: float | None) -> None:
+    """The weights stay as they are, byte for byte."""
+    if path.resolve() == STARTER.resolve():
+        raise BadFile("The starter model", "is part of the program; store the threshold in a copy of it")
+    info = read_info(path).model_copy(update={"threshold": threshold})
+    write_atomically(path, save(load_file(path), {METADATA_KEY: info.model_dump_json()}))
+
+
+def parameter_count(path: Path) -> int:
+    with safe_open(path, "numpy") as file:
+        learnt = (name for name in file.keys() if not name.endswith(STATISTICS))  # noqa: SIM118
+        return sum(math.prod(file.get_slice(name).get_shape()) for name in learnt)
 
 
 def read_metadata(path: Path) -> dict[str, str]:

@@ -20,6 +20,16 @@ class SinglePassFinder(Finder):
     pixel_format = "rgb24"
 
     def scan(self, pixels: np.ndarray, number: int = 0) -> Sightings:
+        rows, scale = self.candidates(pixels)
+        rows = rows[rows[:, 4] >= MIN_LOGIT]
+        room = min(np.count_nonzero(rows[:, 4] >= SURE_LOGIT) + FAINT_CANDIDATES, MAX_CANDIDATES)
+        rows = rows[np.argsort(-rows[:, 4])[:room]]
+        xyxy = clip(rows[:, :4] * np.tile(scale, 2), size_of(pixels))
+        found = Sightings(xyxy, sigmoid(rows[:, 4]), softmax(rows[:, 5:]))[(sides(xyxy) > 0).all(axis=1)]
+        return found[suppress(iou(found.xyxy, found.xyxy) > MAX_OVERLAP, found.presence)[:MAX_BOXES]]
+
+    def candidates(self, pixels: np.ndarray) -> tuple[np.ndarray, tuple[float, float]]:
+        """The network's rows, and the picture's pixels to one of theirs, across and down."""
         size = size_of(pixels)
         width, height = scaled_size(size, self.info.scale_for(size))
         step = model_spec(self.info.architecture).family.side_step
@@ -27,10 +37,11 @@ class SinglePassFinder(Finder):
         padded = cv2.copyMakeBorder(
             resized(pixels, (width, height)), *padding, cv2.BORDER_CONSTANT, value=[PADDING_GREY] * 3
         )
-        rows = self.runtime.run(NETWORK, padded[None])[0]
-        rows = rows[rows[:, 4] >= MIN_LOGIT]
-        room = min(np.count_nonzero(rows[:, 4] >= SURE_LOGIT) + FAINT_CANDIDATES, MAX_CANDIDATES)
-        rows = rows[np.argsort(-rows[:, 4])[:room]]
-        xyxy = clip(rows[:, :4] * np.tile([size[0] / width, size[1] / height], 2), size)
-        found = Sightings(xyxy, sigmoid(rows[:, 4]), softmax(rows[:, 5:]))[(sides(xyxy) > 0).all(axis=1)]
-        return found[suppress(iou(found.xyxy, found.xyxy) > MAX_OVERLAP, found.presence)[:MAX_BOXES]]
+        return self.runtime.run(NETWORK, padded[None])[0], (size[0] / width, size[1] / height)
+
+
+class WholePictureFinder(SinglePassFinder):
+    """For an exported network, which resizes and pads by itself."""
+
+    def candidates(self, pixels: np.ndarray) -> tuple[np.ndarray, tuple[float, float]]:
+        return self.runtime.run(NETWORK, np.ascontiguousarray(pixels)[None])[0], (1.0, 1.0)

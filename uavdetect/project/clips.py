@@ -35,6 +35,9 @@ class Clip(Record):
     # Frame numbers by the "WxH" that they were extracted at; against `size`, that gives each picture's scale.
     extracted: dict[str, list[int]] = Field(default_factory=dict)
 
+    def is_at(self, path: Path) -> bool:
+        return path.is_file() and content_digest(path) == self.digest
+
     def picture_name(self, number: int) -> str:
         return f"{self.name}_{number:06d}.jpg"
 

@@ -90,7 +90,7 @@ def _extract_clip(
 
     def import_labels(number: int, picture: Picture, size: Size) -> None:
         scale = size[0] / video.size[0], size[1] / video.size[1]
-        if number in proposals:
+        if len(proposals.get(number, NOTHING)):
             write_notes(picture.proposals_path, proposals[number].scaled(*scale), NOTHING, durable=False)
         if imported is not None and not picture.label_path.exists():
             boxes = imported.get(number, NOTHING).scaled(*scale).clipped(size)

@@ -37,7 +37,7 @@ class Cutter:
             self._watch(child, lambda name, output: wanted.__setitem__(name, output.clone()))
             shape = self._narrow(child, kept, removed)
             self._fold(child, kept, wanted)
-        child.info = child.info.model_copy(update={"pruned": shape})
+        child.info = child.info.model_copy(update={"pruned": shape, "threshold": None})
         return child
 
     def _narrow(self, child: Trainable, kept: np.ndarray, removed: list[str]) -> Pruned:

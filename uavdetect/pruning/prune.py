@@ -11,6 +11,7 @@ from uavdetect.models.table import model_spec
 from uavdetect.project.folder import Project
 from uavdetect.pruning.run import PruneRecord, PruneRun
 from uavdetect.pruning.settings import PruneSettings
+from uavdetect.pruning.story import Story
 from uavdetect.training.events import Event
 from uavdetect.training.processes import Child
 from uavdetect.training.train import labelled_splits
@@ -33,12 +34,14 @@ def prune(
         record = _resumed(run, given)
     else:
         model = prunable_file(model)
-        if any(path.exists() for path in (run.sparse.folder, run.checkpoint_file, run.best_file, run.parent_file)):
+        if run.checkpoint_file.exists() or run.best_file.exists() or Story.of(run).stage:
             raise BadFile(out, "already holds a run; resume it (--resume) or choose another folder")
         record = PruneRecord(model=model.resolve(), settings=given.completed())
     with run.claimed():
         if not resume:
             run.events_file.unlink(missing_ok=True)
+            if not (run.parent_file.exists() and run.parent_file.samefile(model)):
+                run.parent_file.unlink(missing_ok=True)  # of a start that was refused
         record.write(run.record_file)
         yield from run.logged(_prune(project, run, record, began))
 

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from uavdetect.dataset.samples import Sample
+from uavdetect.dataset.samples import Sample, spread
 from uavdetect.errors import Refusal
 from uavdetect.files import write_atomically
 from uavdetect.inference.runtimes import open_runtime
@@ -29,7 +29,6 @@ from uavdetect.training.learner import RunState
 from uavdetect.training.run import Run
 from uavdetect.training.settings import TrainSettings
 from uavdetect.training.train import train
-from uavdetect.training.validation import spread
 
 # The paper's ratios, in the order that they are tried while there is time.
 RATIOS = (0.5, 0.9, 0.7, 0.8, 0.3, 0.95, 0.6, 0.925, 0.4, 0.2, 0.98, 0.1)

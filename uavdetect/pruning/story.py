@@ -7,7 +7,7 @@ from uavdetect.training.events import Chosen, Compared, Ended, Event, Measured, 
 from uavdetect.training.run import Run
 
 TIMING_NOISE = 1.05  # of cuts that are this close in speed, the smallest wins
-DESTROYED_SHARE = 0.5  # of the parent's mAP50
+DESTROYED_SHARE = 0.5  # of the parent's mAP50; of its mAP50-95, which falls faster, the square
 
 
 @dataclass
@@ -61,7 +61,8 @@ class Story:
         return min(quick, key=lambda point: point.measured.megabytes)
 
     def destroys(self, point: Point) -> bool:
-        return self.parent is not None and point.measured.map50 < DESTROYED_SHARE * self.parent.map50
+        parent, cut = self.parent or point.measured, point.measured
+        return cut.map50 < DESTROYED_SHARE * parent.map50 or cut.map50_95 < DESTROYED_SHARE**2 * parent.map50_95
 
     def warning(self, point: Point) -> str:
         """Why a cut that destroys is refused, and what to do."""
@@ -76,5 +77,6 @@ class Story:
             )
         return (
             f"This cut would destroy the model: its mAP50 falls from {self.parent.map50:.3f} to "
-            f"{point.measured.map50:.3f}, because it is not sparse enough to spare that much. {advice}"
+            f"{point.measured.map50:.3f} and its mAP50-95 from {self.parent.map50_95:.3f} to "
+            f"{point.measured.map50_95:.3f}, because it is not sparse enough to spare that much. {advice}"
         )

@@ -61,6 +61,7 @@ class Loop:
         sums: Counter[str] = Counter()
         summed = 0
         stop = self.fabric.broadcast(self.run.stop_requested())
+        yield from () if state.step else self.learner.coach.report()
         while state.progress < 1 and not stop:
             began, before = self.clock(), state.progress
             phase = self.schedule.at(before)

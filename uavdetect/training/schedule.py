@@ -7,8 +7,8 @@ from uavdetect.training.settings import TrainSettings
 
 WARM_UP_SHARE = 0.04  # of each phase
 FINAL_RATE_SHARE = 0.01
-# BN over a few pictures scales away whatever is unusual in them. In detection nothing does, and a bright horizon can set
-# off a hundred false alarms. So such a run ends with the statistics fixed, once the rate is low enough to bear that.
+# BN over a few pictures scales away whatever is unusual in them. In detection nothing does, and a bright horizon can
+# set off a hundred false alarms. So such a run ends with the statistics fixed, once the rate is low enough for that.
 FEW_PICTURES, SETTLING_SHARE = 16, 0.2
 
 

@@ -40,7 +40,7 @@ def _descendant(path: Path, settings: TrainSettings, classes: list[str]) -> Trai
     parent = load_model(find_model_file(path))
     if settings.model not in (None, parent.info.architecture):
         raise BadFile(path, f"is a {parent.info.architecture}, so it cannot start a {settings.model}")
-    changes = {"classes": classes, "input_size": settings.input_size or parent.info.input_size}
+    changes = {"classes": classes, "input_size": settings.input_size or parent.info.input_size, "threshold": None}
     if settings.full_resolution is not None:
         changes["full_resolution"] = settings.full_resolution
     child = model_spec(parent.info.architecture).build(parent.info.model_copy(update=changes))

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from uavdetect.dataset.samples import Sample, read_samples
+from uavdetect.dataset.samples import Sample, read_samples, spread
 from uavdetect.dataset.splits import split_samples
 from uavdetect.errors import BadFile
 from uavdetect.files import content_digest
@@ -94,7 +94,6 @@ def _train(
     from uavdetect.training.loop import Loop
     from uavdetect.training.machine import device_name, make_fabric
     from uavdetect.training.start import starting_model
-    from uavdetect.training.validation import spread
 
     fabric = make_fabric("cuda" if (settings.gpus or 1) > 1 and settings.device == "auto" else settings.device)
     torch.manual_seed(settings.seed)

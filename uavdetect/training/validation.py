@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from uavdetect.boxes import Boxes
-from uavdetect.dataset.samples import Sample
+from uavdetect.dataset.samples import Sample, spread
 from uavdetect.errors import USER_ERRORS, describe
 from uavdetect.evaluation.coco import Scores, coco_scores
 from uavdetect.inference.torch_runtime import TorchRuntime
@@ -16,12 +14,6 @@ from uavdetect.pictures import read_picture
 from uavdetect.training.events import Preview
 
 PREVIEWS, PREVIEW_BOXES = 6, 10
-
-
-def spread(samples: list[Sample], count: int) -> list[Sample]:
-    """Take at most `count`, evenly spaced, so that every clip has its share."""
-    count = min(count, len(samples))
-    return [samples[int(index)] for index in (np.arange(count) + 0.5) * len(samples) / max(count, 1)]
 
 
 def validate(model: Trainable, samples: list[Sample], report: Callable[[str], None]) -> tuple[Scores, list[Preview]]:

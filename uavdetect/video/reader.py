@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections import deque
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from types import TracebackType
@@ -24,6 +25,7 @@ VIDEO_ENDINGS = (
 # Naming the containers rules out playlists, which would read other files or the network, and text shown as video.
 CONTAINERS = "mov,matroska,avi,asf,flv,mpegts,mpeg,mpegvideo,mxf,h264,hevc,m4v,ogg,gif,yuv4mpegpipe,mjpeg,dhav,ivf,dv"
 BULK_THREADS = 14
+MAX_IN_FLIGHT = 64  # more frames than the decoder can have read beyond the one that it gave last
 SEEK_SAVING = 24  # frames that a seek must skip to be worth emptying the decoder
 
 
@@ -41,6 +43,7 @@ class Video:
         require_file(path)
         self.path = path
         self._threads = BULK_THREADS if bulk else 0  # 0: the decoder's own choice
+        self._skipped: deque[int | None] = deque(maxlen=MAX_IN_FLIGHT)  # the frames last passed over
         self._open()
         try:
             self._index = FrameIndex.scan(self._container, self._stream)
@@ -85,7 +88,7 @@ class Video:
     def frame(self, number: int) -> Frame:
         if not 0 <= number < len(self):
             raise BadFile(self.path, f"has no frame {number}; its frames are 0 to {len(self) - 1}")
-        self._want(range(len(self)))
+        self._wanted = range(number, len(self))
         if frame := self._reach(number):
             return frame
         raise BadFile(self.path, f"is damaged: frame {number} cannot be decoded")
@@ -93,7 +96,7 @@ class Video:
     def frames(self, numbers: Sequence[int] | None = None) -> Iterator[Frame]:
         """Yield the frames with these rising numbers, or all. Damage is raised after the frames that do decode."""
         numbers = range(len(self)) if numbers is None else numbers
-        self._want(numbers if isinstance(numbers, range) else set(numbers))
+        self._wanted = numbers if isinstance(numbers, range) else set(numbers)
         lost, marred = [], []
         for number in numbers:
             if frame := self._reach(number):
@@ -141,14 +144,9 @@ class Video:
         self._open()
         self._decoded = self._decode()
 
-    def _want(self, numbers: Container[int]) -> None:
-        if self._skipped:  # frames that were passed over may be asked for now
-            self._held = None
-        self._wanted = numbers
-
     def _reach(self, number: int) -> Frame | None:
         keyframe = self._index.keyframe_for(number)
-        goes_back = number < self._asked
+        goes_back = number < self._asked or number in self._skipped
         if self._held is None or goes_back or keyframe > self._held[0] + SEEK_SAVING:
             self._seek(keyframe, number)
         self._asked = number
@@ -160,6 +158,7 @@ class Video:
 
     def _seek(self, keyframe: int, number: int) -> None:
         """Leave the decoder at or before `number`. Some containers land late, so earlier keyframes are tried too."""
+        self._skipped.clear()
         for _ in range(3):
             if self._index.stamps is None or keyframe == 0:
                 break
@@ -177,7 +176,6 @@ class Video:
 
     def _decode(self) -> Iterator[tuple[int, av.VideoFrame]]:
         """Yield numbered frames from the first keyframe after the container's position."""
-        self._skipped = False
         count, first_key = 0, None
         timed = self._index.stamps is not None
         codec = self._stream.codec_context
@@ -190,7 +188,8 @@ class Video:
                 # An unwanted frame that no other refers to need not be decoded at all.
                 shown_as = self._index.number_of(packet.pts)
                 unwanted = shown_as is not None and shown_as not in self._wanted
-                self._skipped |= unwanted
+                if unwanted:
+                    self._skipped.append(shown_as)
                 codec.skip_frame = "NONREF" if unwanted else "DEFAULT"
             try:
                 frames = codec.decode(packet)

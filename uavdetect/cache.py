@@ -1,0 +1,34 @@
+"""The user's cache folder. Anything in it can be deleted at any time."""
+
+import hashlib
+import os
+import shutil
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def cache_folder(name: str) -> Path:
+    folder = user_cache_path("uavdetect", appauthor=False, ensure_exists=True) / name
+    folder.mkdir(exist_ok=True, mode=0o700)
+    return folder
+
+
+def cache_key(*parts: object) -> str:
+    """It also changes with the code that detects, so that an upgrade never shows an old result."""
+    return hashlib.sha256(repr(parts).encode() + _code_digest()).hexdigest()[:24]
+
+
+@cache
+def _code_digest() -> bytes:
+    home = Path(__file__).parent
+    paths = sorted([*(home / "models").rglob("*.py"), home / "inference/detector.py", home / "inference/tracking.py"])
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).digest()
+
+
+def keep_newest(folder: Path, count: int) -> None:
+    with suppress(OSError):  # another process is tidying too
+        for stale in sorted(folder.iterdir(), key=os.path.getmtime)[:-count]:
+            shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
