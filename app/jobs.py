@@ -1,6 +1,5 @@
 """Work off the UI thread: the one QThread that runs any engine generator, and a queue of calls built on it."""
 
-import logging
 import queue
 from collections.abc import Callable, Generator
 from contextlib import closing
@@ -8,7 +7,7 @@ from typing import Any, ClassVar
 
 from PySide6.QtCore import QObject, QThread, Signal
 
-from uavdetect.errors import USER_ERRORS, describe
+from app.log import explained
 
 
 class Job(QThread):
@@ -98,12 +97,6 @@ def _answers(calls: "queue.SimpleQueue[tuple | None]") -> Generator[tuple, None,
         except Exception as error:
             answer = failed, error
         yield answer
-
-
-def explained(error: Exception) -> str:
-    if not isinstance(error, USER_ERRORS):
-        logging.getLogger(__name__).error("A job failed", exc_info=error)
-    return describe(error)
 
 
 def stop_all() -> None:

@@ -7,7 +7,8 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from app.jobs import Worker, explained
+from app.jobs import Worker
+from app.log import explained
 from uavdetect.errors import USER_ERRORS, BadFile
 from uavdetect.progress import Progress
 from uavdetect.project.catalogue import Picture

@@ -3,9 +3,7 @@
 import argparse
 import gc
 import sys
-import traceback
 from pathlib import Path
-from types import TracebackType
 
 GIL_SLICE_SECONDS = 0.001  # so that a busy job keeps the UI thread waiting no longer than this
 COLLECT_EVERY = 50_000  # new objects; at Python's 700, listing a large folder is mostly collecting garbage
@@ -23,22 +21,20 @@ def main() -> None:
     parser.add_argument("save_dir", nargs="?", type=Path, help="the folder for label files")
     arguments = parser.parse_args()
 
-    from PySide6.QtWidgets import QApplication
+    try:
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        sys.exit(f"The window cannot open: {error}. `uavdetect doctor` says what to install.")
 
+    from app.log import log_errors
     from app.window import Window
-    from uavdetect.errors import describe
 
     tune_interpreter()
     application = QApplication(sys.argv[:1])
     window = Window()
-
-    def show_unexpected(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        if sys.stderr:  # None under pythonw
-            traceback.print_exception(error)
-        window.banner.show_problem(describe(error))
-
-    sys.excepthook = show_unexpected
+    log_errors(window.problem.emit)
     window.show()
+    window.offer_shortcut()
     if arguments.target:
         window.open_path(arguments.target, arguments.class_file, arguments.save_dir)
     sys.exit(application.exec())

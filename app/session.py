@@ -27,6 +27,7 @@ class Session(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.project: Project | None = None
+        self.picture_file = ""  # the last one on the Annotate page
         self.classes: list[str] = []  # the project's own, then those met in its label files
 
     @cached_property

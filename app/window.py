@@ -1,20 +1,24 @@
 """The one window: the pages in working order down the left, the menus, and opening things."""
 
 import pkgutil
+from collections.abc import Generator
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSettings, QSize, Qt
+from PySide6.QtCore import QLockFile, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
 from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QMainWindow, QMessageBox, QStackedWidget
 
 from app import theme
-from app.jobs import stop_all
+from app.jobs import Job, stop_all
 from app.page import Page, add_action
+from app.preferences import Preferences, key_of
 from app.session import Session
 from app.welcome import WelcomePage
 from app.widgets import Banner, ProgressRow, column, counted, holding, row, tool
+from uavdetect.cache import cache_folder
 from uavdetect.errors import USER_ERRORS, describe
 from uavdetect.files import picture_names, resource
 from uavdetect.pictures import is_picture
@@ -33,34 +37,36 @@ PAGES = {
     "Detect": ("target", "app.detect.page:DetectPage"),
     "Compare": ("compare-horizontal", "app.compare.page:ComparePage"),
 }
-MAX_RECENT = 6
 LABEL_ENDINGS = (".json", ".csv", ".tsv", ".xml", ".txt", ".yaml")
 MODEL_ENDINGS = (".safetensors", ".onnx")
 OTHER_ENDINGS = MODEL_ENDINGS + LABEL_ENDINGS
 
 
 class Window(QMainWindow):
+    problem = Signal(str)  # from any thread
+
     def __init__(self) -> None:
         super().__init__()
         QApplication.setStyle("Fusion")
         self.setWindowTitle("UAV Detect")
         self.setWindowIcon(QIcon(str(resource("icon.svg"))))
         self.setAcceptDrops(True)
-        self._preferences = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "uavdetect", "window")
+        self._preferences = Preferences()
+        self._lock: QLockFile | None = None  # tells another window that the project is open here
         self.session = Session(self)
         self.session.project_wanted.connect(self._ask_project)
         self.session.page_wanted.connect(self.show_page)
         self.session.detection_wanted.connect(lambda model: self.show_page("Detect").use_model(model))
-
         self.session.picture_wanted.connect(lambda *where: self.show_page("Annotate").show_box(*where))
         self.session.import_wanted.connect(lambda source: self.exchange.import_from(source))
         self.banner, self.saving = Banner(), ProgressRow(None)
+        self.problem.connect(self.banner.show_problem)
         self.saving.setContentsMargins(10, 6, 10, 0)
         self._top = column(self.banner, self.saving, spacing=0)
         self._pages: dict[str, Page] = {}
         self._stack = QStackedWidget()
         self._welcome = WelcomePage(self.session, self.open_path)
-        self._welcome.list_recent(self._recent())
+        self._welcome.list_recent(self._preferences.recent())
         self._stack.addWidget(self._welcome)
         self._build_menus()
         rail = QFrame()
@@ -84,6 +90,13 @@ class Window(QMainWindow):
 
         self._top.addWidget(exchange := Exchange(self.session, self.banner))
         return exchange
+
+    def offer_shortcut(self) -> None:
+        """At the first start only."""
+        if not self._preferences.contains("offered-shortcut"):
+            self._preferences.setValue("offered-shortcut", True)
+            offer = "Add it", self._make_shortcut
+            self._welcome.banner.show_note("UAV Detect can have an icon in your menu and on your desktop.", offer)
 
     def show_page(self, name: str) -> Any:
         if name not in self._pages:
@@ -142,6 +155,10 @@ class Window(QMainWindow):
             event.ignore()
             return
         self._preferences.setValue("geometry", self.saveGeometry())
+        self._remember_place()
+        self._preferences.sync()
+        if self._lock:
+            self._lock.unlock()
         self.hide()
         stop_all()
 
@@ -164,6 +181,13 @@ class Window(QMainWindow):
         self.menuBar().addMenu("&Go").addActions(group.actions())
         self._page_menu = self.menuBar().addMenu("")
         self._page_menu.menuAction().setVisible(False)
+        self.menuBar().addMenu("&Help").addActions(
+            [
+                add_action(self, "Keys", "F1", self._show_keys, "keyboard-outline"),
+                add_action(self, "System", "Shift+F1", self._show_system, "information-outline"),
+                add_action(self, "Add to the menu and the desktop", [], self._make_shortcut),
+            ]
+        )
 
     def _follow_system_theme(self) -> None:
         theme.apply(self)
@@ -175,7 +199,7 @@ class Window(QMainWindow):
             self.show_page("Detect").add_videos(videos)
 
     def _watching_page(self) -> str | None:
-        return next((name for name in ("Detect", "Compare") if self._page_actions[name].isChecked()), None)
+        return name if (name := self._page_name()) in ("Detect", "Compare") else None
 
     def _open_project(self, project: Project, classes: list[str], picture: Path | None = None) -> None:
         if not self._may_leave_project():
@@ -183,15 +207,59 @@ class Window(QMainWindow):
         if not self.session.project:
             self.session.store.problem.connect(self._show_store_problem)
             self.session.store.advanced.connect(self._show_saving)
+        self._remember_place()
+        page, self.session.picture_file = self._preferences.place(project.root)
         self.session.open(project, classes)
         self.setWindowTitle(f"{project.root.name} – UAV Detect")
-        recent = list(dict.fromkeys([str(project.root), *self._recent()]))[:MAX_RECENT]
-        self._preferences.setValue("recent", recent)
-        self._welcome.list_recent(recent)
+        self._preferences.add_recent(project.root)
+        self._welcome.list_recent(self._preferences.recent())
+        self._claim(project)
         if picture:
             self.show_page("Annotate").browser.go_to_file(picture)
+        elif page in PAGES:
+            self.show_page(page)
         else:
             self.show_page("Annotate" if any(picture_names(project.picture_folder)) else "Footage")
+
+    def _claim(self, project: Project) -> None:
+        """Two windows are safe, since a save never overwrites what it has not read. But the user should know."""
+        if self._lock:
+            self._lock.unlock()
+        with suppress(OSError):
+            self._lock = QLockFile(str(cache_folder("windows") / f"{key_of(project.root)}.lock"))
+            self._lock.setStaleLockTime(0)
+            if not self._lock.tryLock(0) and self._lock.error() == QLockFile.LockError.LockFailedError:
+                self.banner.show_note(
+                    "This project is open in another window too. If both edit one picture, the first edit stands, and "
+                    "the other window says so."
+                )
+
+    def _remember_place(self) -> None:
+        if self.session.project and (page := self._page_name()):
+            self._preferences.set_place(self.session.project.root, page, self.session.picture_file)
+
+    def _page_name(self) -> str | None:
+        return next((name for name, action in self._page_actions.items() if action.isChecked()), None)
+
+    def _make_shortcut(self) -> None:
+        def work() -> Generator[str, None, None]:
+            from uavdetect.system.shortcut import make_shortcut
+
+            yield f"Added {' and '.join(map(str, make_shortcut()))}."
+
+        self._welcome.banner.clear()
+        Job(self, work(), self.banner.show_note, self.banner.show_problem)
+
+    def _show_keys(self) -> None:
+        from app.help import show_keys
+
+        name = self._page_name()
+        show_keys(self, ({name: self._pages[name]} if name else {}) | {"Everywhere": self})
+
+    def _show_system(self) -> None:
+        from app.help import show_system
+
+        show_system(self)
 
     def _may_leave_project(self) -> bool:
         if not self.session.project or not (unsaved := self.session.store.flush()):
@@ -226,7 +294,3 @@ class Window(QMainWindow):
         chosen, _ = QFileDialog.getOpenFileName(self, "Open a picture, a video or a model")
         if chosen:
             self.open_path(Path(chosen))
-
-    def _recent(self) -> list[str]:
-        stored: Any = self._preferences.value("recent", [], list)
-        return [folder for folder in stored if Path(folder).is_dir()]

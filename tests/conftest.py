@@ -16,6 +16,7 @@ os.environ.update(
     GLOO_SOCKET_IFNAME="lo",
     XDG_CACHE_HOME=f"{HOME}/cache",
     XDG_CONFIG_HOME=f"{HOME}/config",
+    XDG_STATE_HOME=f"{HOME}/state",
     XDG_DATA_HOME=f"{HOME}/data",
 )
 if not os.environ.get("UAVDETECT_TEST_GPU"):

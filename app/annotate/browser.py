@@ -44,6 +44,7 @@ class Browser(QObject):
         self.files.set_pictures([])
         self.editor.reset()
         self.sequences, self.places, self.position = [], {}, 0
+        self._wanted_file = self.page.session.picture_file or None
         self.list_again()
 
     def list_again(self) -> None:
@@ -80,6 +81,7 @@ class Browser(QObject):
         onward = (self.position + direction * step for step in range(1, AHEAD + 1))
         self.editor.open(pictures[self.position], [pictures[n] for n in onward if 0 <= n < len(pictures)])
         self.files.highlight(self.position)
+        self.page.session.picture_file = pictures[self.position].file
 
     def go_to_unfinished(self) -> None:
         count, unfinished = len(self.files.pictures), (Status.UNLABELLED, Status.PROPOSED)

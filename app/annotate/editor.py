@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, QSize, Signal
 from PySide6.QtGui import QImage
 
 from app.canvas.view import Prepared, prepare
-from app.jobs import explained
+from app.log import explained
 from app.session import Session
 from uavdetect.boxes import Boxes, Size
 from uavdetect.errors import USER_ERRORS, describe

@@ -18,7 +18,8 @@ from app.canvas.slider import slider
 from app.canvas.strip import Strip
 from app.canvas.view import FrameView, Prepared, prepare
 from app.canvas.zoom_actions import zoom_controls
-from app.jobs import Worker, explained
+from app.jobs import Worker
+from app.log import explained
 from app.page import Page, add_action
 from app.widgets import clock, column, label, row, tool
 from uavdetect.video.reel import Reel, open_reel

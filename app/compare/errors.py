@@ -52,7 +52,8 @@ class ErrorsView(QWidget):
         self.crops.setFixedHeight(SIDE + self.fontMetrics().height() + 22)
         self.crops.itemActivated.connect(self._open)
         grid = QGridLayout()
-        grid.setSpacing(0)
+        grid.setHorizontalSpacing(12)
+        grid.setVerticalSpacing(0)
         for place, plot in enumerate((self.curves, self.speed, self.alarms, self.classes, self.sizes, self.confusion)):
             plot.setMinimumSize(160, 120)
             grid.addWidget(plot, *divmod(place, 3))

@@ -69,7 +69,7 @@ class ConfusionPlot(_Clickable):
         self.clear()
         self._size, ink = len(names), theme.colours()
         self.set_texts(f"Confusion of {model}", "found", "")
-        self.getAxis("bottom").setTicks(_ticks(names, 4 if len(names) > 3 else MAX_NAME))
+        self.getAxis("bottom").setTicks(_ticks(names, max(3, 36 // len(names))))
         self.getAxis("left").setTicks(_ticks(names))
         cells = np.empty((*counts.shape, 4), np.uint8)
         cells[:], cells[np.diag_indices(len(names))] = theme.rgba(ink.bad), theme.rgba(ink.accent_hover)

@@ -74,6 +74,7 @@ class ScoresTab(QWidget):
             page.no_project_view("Scores need a project with labelled pictures."),
             EmptyState("chart-bar", "Nothing scored yet", text),
             self.views,
+            EmptyState("chart-bar", "Scoring", "The other pages can be used meanwhile."),
         ):
             self._stack.addWidget(view)
         self.setLayout(layout := column(top, self.progress, (self._stack, 1), spacing=6))
@@ -89,7 +90,7 @@ class ScoresTab(QWidget):
 
     def _refresh(self) -> None:
         project, evaluation = self._page.session.project, self.evaluation
-        self._stack.setCurrentIndex(2 if evaluation else int(bool(project)))
+        self._stack.setCurrentIndex(2 if evaluation else 3 if self.job else int(bool(project)))
         self.progress.setVisible(bool(self.job))
         self.score.setEnabled(bool(project) and not self.job)
         for action in (self.report, self.csv):

@@ -84,9 +84,16 @@ class WatchLayer(DetectionLayer):
 
     def _paint_insets(self, painter: QPainter, targets: Boxes) -> None:
         """Along the bottom and then the top, wherever they cover no target. By track, so that each keeps its place."""
-        view, rects = self.view, [self.view.screen_rect(xyxy).adjusted(-8, -24, 8, 8) for xyxy in self.shown.xyxy[:MAX_CAPTIONS]]
+        view, rects = (
+            self.view,
+            [self.view.screen_rect(xyxy).adjusted(-8, -24, 8, 8) for xyxy in self.shown.xyxy[:MAX_CAPTIONS]],
+        )
         lefts = range(GAP, view.width() - INSET_SIDE, INSET_SIDE + GAP)
-        slots = (QRectF(left, top, INSET_SIDE, INSET_SIDE) for top in (view.height() - INSET_SIDE - GAP, GAP) for left in lefts)
+        slots = (
+            QRectF(left, top, INSET_SIDE, INSET_SIDE)
+            for top in (view.height() - INSET_SIDE - GAP, GAP)
+            for left in lefts
+        )
         free = (slot for slot in slots if not any(map(slot.intersects, rects)))
         targets = targets[: len(lefts)]
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)

@@ -24,6 +24,8 @@ COMMANDS = {  # by name: the module and function, and the summary
     "evaluate": ("evaluate:evaluate", "Score and compare models."),
     "threshold": ("evaluate:threshold", "Set a model's threshold from a budget of false alarms."),
     "export": ("export:export", "Export a model to ONNX or OpenVINO."),
+    "doctor": ("system:doctor", "Show what this computer can run, and explain what is missing."),
+    "shortcut": ("system:shortcut", "Add UAV Detect to the menu and the desktop."),
 }
 
 

@@ -8,7 +8,6 @@ from uavdetect.evaluation.evaluation import Evaluation
 from uavdetect.evaluation.matching import RULES
 from uavdetect.evaluation.pictures import SIZE_NAMES
 from uavdetect.evaluation.resampling import MIN_CLIPS, Difference
-from uavdetect.threads import core_count
 
 Cell = str | float | None
 SHARE, COUNT, TENTHS, POINTS, TEXT = "{:.3f}", "{:,}", "{:,.1f}", "{:+.1f}", "{}"
@@ -83,7 +82,7 @@ def _pictures(evaluation: Evaluation) -> Iterator[ScoreTable]:
     yield ScoreTable(
         "Accuracy, size and speed",
         f"{where} mAP50 and mAP50-95 are COCO's. VOC's is all-point. Precision and recall are at IoU 0.5 and the "
-        f"model's threshold. Difficult boxes are ignored. Speed is from file to boxes, on these {core_count()} cores.",
+        f"model's threshold. Difficult boxes are ignored. Speed is from file to boxes, on this computer.",
         [name, *shares, ("Parameters", COUNT), ("MB", TENTHS), ("fps", TENTHS)],
         [
             (

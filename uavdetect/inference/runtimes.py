@@ -24,9 +24,13 @@ def open_runtime(model: Path, device: Device, exports: bool = True) -> Runtime:
     return OpenVinoRuntime(model)
 
 
+def cuda_driver() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return None
+
+
 def _has_cuda_gpu() -> bool:
     """Ask the driver, since importing torch to ask takes seconds."""
-    try:
-        return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuInit(0) == 0
-    except OSError:
-        return False
+    return (driver := cuda_driver()) is not None and driver.cuInit(0) == 0

@@ -18,7 +18,7 @@ METADATA_KEY = "uavdetect"
 BEST_FILE, LAST_FILE = "best.safetensors", "last.safetensors"
 STARTER = resource("starter.safetensors")
 STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
-MAX_CLASSES, MAX_INPUT_SIZE = 1000, 4096
+MAX_CLASSES, MAX_INPUT_SIZE, MAX_ANCHORS, MAX_MEGABYTES = 1000, 4096, 36, 2048
 Activation = Literal["mish", "relu6", "leaky"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -40,7 +40,9 @@ class ModelInfo(Record):
     mean: tuple[float, float, float]  # RGB, of pixels scaled to 0..1
     std: tuple[Positive, Positive, Positive]
     activation: Activation = "mish"
-    anchors: list[tuple[Positive, Positive]] = Field(default_factory=list)  # input pixels, smallest first
+    anchors: list[tuple[Positive, Positive]] = Field(
+        default_factory=list, max_length=MAX_ANCHORS
+    )  # input pixels, smallest first
     footage: list[str] = Field(default_factory=list)  # digests of what this model and its ancestors trained on
     pruned: Pruned | None = None
     threshold: float | None = Field(None, ge=0, le=1)  # chosen for these very weights, so no descendant keeps it
@@ -94,6 +96,7 @@ def read_metadata(path: Path) -> dict[str, str]:
 
 
 def read_info(path: Path) -> ModelInfo:
+    require_file(path, MAX_MEGABYTES)
     text = read_metadata(path).get(METADATA_KEY)
     if text is None:
         raise BadFile(path, "holds weights but is not a UAV Detect model")

@@ -76,7 +76,7 @@ class Clips:
         digest, path = content_digest(video.path), video.path.resolve()
         place = (path.relative_to(self.project.root) if path.is_relative_to(self.project.root) else path).as_posix()
         clip = next((clip for clip in self.by_name.values() if clip.digest == digest), None)
-        if clip and self.video_path(clip).exists():
+        if clip and clip.is_at(self.video_path(clip)):
             return clip
         if clip is None:
             stem = "".join(c if c.isprintable() and c != "\\" else "_" for c in video.path.stem).strip(". ") or "clip"

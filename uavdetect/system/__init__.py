@@ -1,0 +1,1 @@
+"""This computer: what it can run, and the entries that start the window."""
