@@ -29,16 +29,20 @@ COMMANDS = {  # by name: the module and function, and the summary
 }
 
 
-def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may hold letters that the terminal's encoding lacks
-        sys.stdout.reconfigure(errors="backslashreplace")
+def make_app() -> App:
     app = App(name="uavdetect", help="Spot drones on video: extract frames, train a detector and run it.")
     for name, (function, summary) in COMMANDS.items():
         app.command(
             f"uavdetect.cli.{function}", name=name, alias="import-yolo" if name == "import" else None, help=summary
         )
+    return app
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may hold letters that the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        make_app()()
     except ValueError as error:
         from pydantic import ValidationError  # it is slow to load, and not every command has settings
 

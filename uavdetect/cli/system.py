@@ -9,7 +9,8 @@ def doctor() -> None:
     for fact in facts():
         print(f"{fact.topic if fact.topic != topic else '':<11}{'Problem: ' * fact.is_problem}{fact.text}", flush=True)
         topic, failed = fact.topic, failed or fact.is_problem
-    sys.exit(int(failed))
+    if failed:
+        sys.exit(1)
 
 
 def shortcut() -> None:

@@ -18,7 +18,7 @@ from uavdetect.training.train import labelled_splits
 
 # What a resumed run may change. The first four it must be told anew each time that it is given another cut.
 CUT = ("ratio", "blocks", "wait", "force")
-CHANGEABLE = (*CUT, "within", "minutes", "tune_epochs", "distil", "tune_rate", "tune_batch", "device")
+CHANGEABLE = (*CUT, "within", "minutes", "tune_epochs", "distil", "tune_rate", "tune_batch", "tune_crop", "device")
 
 
 def prune(

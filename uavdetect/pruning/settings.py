@@ -55,6 +55,9 @@ class PruneSettings(Options):
         None, ge=64, le=4096, title="Sparse crop", description="The side of an input in sparse training."
     )
     tune_rate: float | None = Field(None, gt=0, le=1, title="Fine-tuning rate", description="Its peak learning rate.")
+    tune_crop: int | None = Field(
+        None, ge=64, le=4096, title="Fine-tuning crop", description="The side of an input in fine-tuning."
+    )
     tune_batch: int | None = Field(None, ge=2, le=4096, title="Fine-tuning batch", description="Pictures a step.")
     val_pictures: int | None = Field(
         None, ge=1, le=1_000_000, title="Validation pictures", description="Score each cut on at most this many."

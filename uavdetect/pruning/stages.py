@@ -247,7 +247,7 @@ class Stages:
     def _tuning(self, start: Path) -> TrainSettings:
         settings = self.settings
         options = self._training(start, settings.tune_rate, settings.tune_batch)
-        options.epochs, options.seed = settings.tune_epochs, settings.seed + 1
+        options.epochs, options.crop, options.seed = settings.tune_epochs, settings.tune_crop, settings.seed + 1
         if settings.minutes:
             spent = self._seconds + CLOSING_SECONDS + CONVERSION_SECONDS * self._converts
             options.minutes = max(
