@@ -1,6 +1,7 @@
 """Work off the UI thread: the one QThread that runs any engine generator, and a queue of calls built on it."""
 
 import queue
+import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Any, ClassVar
@@ -8,6 +9,9 @@ from typing import Any, ClassVar
 from PySide6.QtCore import QObject, QThread, Signal
 
 from app.log import explained
+from uavdetect.progress import Progress
+
+PROGRESS_SECONDS = 0.04  # more reports would only keep the window busy
 
 
 class Job(QThread):
@@ -36,10 +40,14 @@ class Job(QThread):
         self.start()
 
     def run(self) -> None:
+        reported = 0.0
         try:
             with closing(self._work) as events:
                 for event in events:
-                    self._yielded.emit(event)
+                    is_progress = isinstance(event, Progress)
+                    if not is_progress or time.monotonic() - reported >= PROGRESS_SECONDS:
+                        reported = time.monotonic() if is_progress else reported
+                        self._yielded.emit(event)
                     if self.cancelled:
                         break
         except Exception as error:

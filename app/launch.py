@@ -6,12 +6,20 @@ import sys
 from pathlib import Path
 
 GIL_SLICE_SECONDS = 0.001  # so that a busy job keeps the UI thread waiting no longer than this
-COLLECT_EVERY = 50_000  # new objects; at Python's 700, listing a large folder is mostly collecting garbage
+COLLECT_EVERY = 20_000  # new objects; at Python's 700, listing a large folder is mostly collecting garbage
+GROWING_SHARE = 0.1  # of them; a collection that frees less has met data that is there to stay
 
 
 def tune_interpreter() -> None:
     sys.setswitchinterval(GIL_SLICE_SECONDS)
     gc.set_threshold(COLLECT_EVERY)
+    gc.callbacks.append(_spare_what_stays)
+
+
+def _spare_what_stays(phase: str, info: dict[str, int]) -> None:
+    """Going through a large project's labels again would stop every thread for a third of a second."""
+    if phase == "stop" and info["collected"] < GROWING_SHARE * COLLECT_EVERY:
+        gc.freeze()
 
 
 def main() -> None:
@@ -35,6 +43,7 @@ def main() -> None:
     log_errors(window.problem.emit)
     window.show()
     window.offer_shortcut()
+    window.load_pages_soon()
     if arguments.target:
         window.open_path(arguments.target, arguments.class_file, arguments.save_dir)
     sys.exit(application.exec())

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QLockFile, QSize, Qt, Signal
+from PySide6.QtCore import QLockFile, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
 from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QMainWindow, QMessageBox, QStackedWidget
 
@@ -37,6 +37,7 @@ PAGES = {
     "Detect": ("target", "app.detect.page:DetectPage"),
     "Compare": ("compare-horizontal", "app.compare.page:ComparePage"),
 }
+IDLE_MILLISECONDS = 700
 LABEL_ENDINGS = (".json", ".csv", ".tsv", ".xml", ".txt", ".yaml")
 MODEL_ENDINGS = (".safetensors", ".onnx")
 OTHER_ENDINGS = MODEL_ENDINGS + LABEL_ENDINGS
@@ -97,6 +98,13 @@ class Window(QMainWindow):
             self._preferences.setValue("offered-shortcut", True)
             offer = "Add it", self._make_shortcut
             self._welcome.banner.show_note("UAV Detect can have an icon in your menu and on your desktop.", offer)
+
+    def load_pages_soon(self) -> None:
+        """Import them on another thread once the window is up, so that a first look at one does not wait for that."""
+        modules = (pkgutil.resolve_name(place) for _, place in PAGES.values())
+        QTimer.singleShot(
+            IDLE_MILLISECONDS, self, lambda: self.isVisible() and Job(self, modules, bool, self.problem.emit)
+        )
 
     def show_page(self, name: str) -> Any:
         if name not in self._pages:

@@ -28,6 +28,7 @@ def _project(folder: Path) -> Any:
 def _page(driver: Any, name: str, project: Path | None = None, settled: bool = True) -> Any:
     """Not `settled`, it opens the project on the clock."""
     page = driver.window.show_page(name)
+    _ = driver.window.session.store  # as once the pages are loaded
     driver.rest(0.5)
     driver.start()
     if project:
@@ -188,7 +189,8 @@ def export_python(inputs: Path, out: Path) -> None:
 def pages_window(driver: Any, inputs: Path, out: Path) -> None:
     from app.window import PAGES
 
-    driver.rest(2)
+    driver.window.load_pages_soon()
+    driver.rest(3)
     driver.start()
     for name in PAGES:
         driver.window.show_page(name)

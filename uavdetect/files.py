@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import shutil
+import stat
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,11 +67,13 @@ def is_locked(path: Path) -> bool:
 
 
 def require_file(path: Path, max_megabytes: float = float("inf"), may_be_empty: bool = False) -> None:
-    if not path.exists():
-        raise BadFile(path, "does not exist")
-    if not path.is_file():
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise BadFile(path, "does not exist") from None
+    if not stat.S_ISREG(status.st_mode):
         raise BadFile(path, "is a folder, not a file" if path.is_dir() else "is not an ordinary file")
-    size = path.stat().st_size
+    size = status.st_size
     if size == 0 and not may_be_empty:
         raise BadFile(path, "is empty")
     if size > max_megabytes * MEGABYTE:

@@ -129,7 +129,9 @@ class BoxTool(QObject):
         for row in range(0 if self.hidden else len(self.boxes)):
             xyxy = drag.xyxy if drag and drag.row == row else self.boxes.xyxy[row]
             name, rect = self.boxes.labels[row], self.view.screen_rect(xyxy)
-            outline = paint_box(painter, rect, self.colours[name], dashed=bool(self.boxes.difficult[row]))
+            outline = paint_box(
+                painter, rect, self.colours[name], bool(self.boxes.difficult[row]), len(self.boxes) > MAX_CAPTIONS
+            )
             if row == self.selected:
                 self._paint_handles(painter, rect)
                 outline = at_least(rect, GRIP_SIDE).adjusted(0, -HANDLE_SIDE / 2, 0, HANDLE_SIDE / 2)

@@ -21,11 +21,15 @@ def at_least(rect: QRectF, side: float) -> QRectF:
     return rect.adjusted(-across, -down, across, down)
 
 
-def paint_box(painter: QPainter, rect: QRectF, colour: str, dashed: bool = False) -> QRectF:
+def paint_box(painter: QPainter, rect: QRectF, colour: str, dashed: bool = False, crowded: bool = False) -> QRectF:
     """The outline lies outside the box, so that it hides nothing of a small target. Return the outline."""
     outline = at_least(rect.adjusted(-LINE / 2, -LINE / 2, LINE / 2, LINE / 2), MIN_OUTLINE)
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, not crowded)
     painter.setBrush(Qt.BrushStyle.NoBrush)
+    if crowded and not dashed:  # a hairline is far quicker
+        painter.setPen(QColor(colour))
+        painter.drawRect(outline)
+        return outline
     painter.setPen(QPen(HALO, 1))
     painter.drawRect(outline.adjusted(-1, -1, 1, 1))
     pen = QPen(QColor(colour), LINE, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
@@ -81,7 +85,7 @@ class DetectionLayer:
         boxes = self.shown
         for row in reversed(range(len(boxes))):  # the best is painted last, on top
             colour = self.colours[boxes.labels[row]]
-            outline = paint_box(painter, self.view.screen_rect(boxes.xyxy[row]), colour)
+            outline = paint_box(painter, self.view.screen_rect(boxes.xyxy[row]), colour, crowded=row >= MAX_CAPTIONS)
             if self._captions and row < MAX_CAPTIONS:
                 paint_caption(painter, outline, caption(boxes, row), colour)
 

@@ -74,6 +74,7 @@ class FrameView(QWidget):
         self._averaged = QImage()
         self._prepared: Prepared | None = None  # keeps the image's memory alive
         self._pan_from: QPointF | None = None
+        self._painting: tuple[float, QPointF] | None = None  # the zoom and origin, worked out once for all boxes
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -106,7 +107,9 @@ class FrameView(QWidget):
         return (position - self._origin()) / self.zoom
 
     def screen_rect(self, xyxy: np.ndarray) -> QRectF:
-        return QRectF(self.to_screen(xyxy[0], xyxy[1]), QSizeF(xyxy[2] - xyxy[0], xyxy[3] - xyxy[1]) * self.zoom)
+        zoom, origin = self._painting or (self.zoom, self._origin())
+        x0, y0, x1, y1 = xyxy.tolist()
+        return QRectF(x0 * zoom + origin.x(), y0 * zoom + origin.y(), (x1 - x0) * zoom, (y1 - y0) * zoom)
 
     def fit(self) -> None:
         self._zoom = None
@@ -151,7 +154,11 @@ class FrameView(QWidget):
                 return
             self._paint_picture(painter)
             if self.layer:
-                self.layer.paint(painter)
+                self._painting = self.zoom, self._origin()
+                try:
+                    self.layer.paint(painter)
+                finally:
+                    self._painting = None
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.zoom_changed.emit()

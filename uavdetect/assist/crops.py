@@ -12,6 +12,7 @@ from uavdetect.pictures import stretched
 LOOP_REACH = 10  # frames each way
 LEAST_RANGE = 40  # grey levels; stretching less than this would only show noise
 LOOK_SIDE = 12
+MAX_COMPARED = 400  # others that a crop is compared with
 NEIGHBOURS = 3  # a crop is judged by its distance to the third most alike
 
 
@@ -51,9 +52,9 @@ def oddness(looks: np.ndarray) -> np.ndarray:
     """How unlike the others each look is, as a multiple of what is usual among them."""
     if len(looks) <= NEIGHBOURS:
         return np.ones(len(looks))
-    lengths = np.square(looks).sum(axis=1)
-    distances = np.sqrt(np.maximum(lengths[:, None] + lengths - 2 * looks @ looks.T, 0))
+    others, lengths = slice(None, None, 1 + len(looks) // MAX_COMPARED), np.square(looks).sum(axis=1)
+    squares = lengths[:, None] + lengths[others] - 2 * looks @ looks[others].T
     # Wrong boxes come in runs, so a crop must be near a share of the others and not just near its own neighbours.
-    rank = max(NEIGHBOURS, len(looks) // 20)
-    apart = np.partition(distances, rank, axis=1)[:, rank]
+    rank = max(NEIGHBOURS, squares.shape[1] // 20)
+    apart = np.sqrt(np.partition(squares, rank, axis=1)[:, rank].clip(min=0))
     return apart / max(np.median(apart), 0.05)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -82,20 +83,21 @@ class Source:
         if text := next((picture.yolo_file for picture in pictures if picture.yolo_file), None):
             with suppress(*USER_ERRORS):  # reading the picture reports it
                 self._meet([name for _, name in sorted(read_names(names_file_of(Path(text), self.folder)).items())])
-        done = 0
+        done, top = 0, f"{self.folder.as_posix().rstrip('/')}/"
         for sequence in sequences(Clips(project), pictures):
+            clip = PurePosixPath(sequence.name).as_posix().strip("./").replace("/", "_") or self.folder.name
             for frame, picture in sequence.pictures.items():
                 yield Progress(picture.name, done := done + 1, len(pictures))
-                inside = picture.path.is_relative_to(self.folder)
-                name = picture.path.relative_to(self.folder).as_posix() if inside else picture.name
-                origin = picture.label_path if picture.label_path.exists() else Path(picture.yolo_file or picture.file)
+                name = picture.file.removeprefix(top) if picture.file.startswith(top) else picture.name
+                origin = Path(
+                    picture.label_file if os.path.exists(picture.label_file) else picture.yolo_file or picture.file
+                )
                 try:
                     annotation = read_labelling(picture, self.corners).annotation
                 except USER_ERRORS as error:
                     yield Problem(describe(error))
                     continue
                 self._given.update([name] if annotation else [])
-                clip = PurePosixPath(sequence.name).as_posix().strip("./").replace("/", "_") or self.folder.name
                 yield Sheet(
                     name, annotation, origin, picture.path, clip, frame, sequence.clip.size if sequence.clip else None
                 )

@@ -26,11 +26,18 @@ class Annotation:
 
     def shifted(self, corners: Corners, direction: int) -> Annotation:
         """From another convention to ours with -1, and back with 1."""
+        if not any(SHIFTS[corners]):
+            return self
         xyxy = self.boxes.xyxy + direction * np.array(SHIFTS[corners])
         return replace(self, boxes=self.boxes.changed(slice(None), xyxy=xyxy))
 
     def mended(self, size: Size | None, orientation: int = 1) -> Annotation:
         """Fit the boxes to the upright picture, and note each change. `orientation` is the picture's EXIF tag."""
+        # Nearly every file is in order, and NumPy is slow to see that in a row or two.
+        if size and self.stated_size == size:
+            width, height = size
+            if all(0 <= x0 < x1 <= width and 0 <= y0 < y1 <= height for x0, y0, x1, y1 in self.boxes.xyxy.tolist()):
+                return self
         xyxy, repairs = ordered(self.boxes.xyxy), list(self.repairs)
         if (xyxy != self.boxes.xyxy).any():
             repairs.append("swapped corners were put right")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -54,11 +55,8 @@ class Labelling:
 
 def read_annotation(picture: Picture, corners: Corners = "labelimg") -> Annotation | None:
     """The label file alone, fitted to the picture. YOLO text stands in until an edit writes an XML."""
-    if picture.label_path.exists():
-        annotation = read_voc(picture.label_path)
-        return (annotation if corners == "labelimg" else annotation.shifted(corners, -1)).mended(
-            *picture_header(picture.path)
-        )
+    if os.path.exists(picture.label_file):
+        return read_voc(picture.label_path).shifted(corners, -1).mended(*picture_header(picture.path))
     if picture.yolo_file:
         size, text = picture_header(picture.path)[0], Path(picture.yolo_file)
         names = names_file_of(text, Path(picture.root))
