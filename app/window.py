@@ -1,7 +1,6 @@
 """The one window: the pages in working order down the left, the menus, and opening things."""
 
 import pkgutil
-from collections.abc import Generator
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, Q
 from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QMainWindow, QMessageBox, QStackedWidget
 
 from app import theme
+from app.help import HelpMenu
 from app.jobs import Job, stop_all
 from app.page import Page, add_action
 from app.preferences import Preferences, key_of
@@ -24,6 +24,7 @@ from uavdetect.files import picture_names, resource
 from uavdetect.pictures import is_picture
 from uavdetect.progress import Progress
 from uavdetect.project.folder import Project, read_class_file
+from uavdetect.video.address import Address
 from uavdetect.video.reader import is_video
 
 # A page is imported and built when it is first shown, which keeps start-up short.
@@ -96,8 +97,7 @@ class Window(QMainWindow):
         """At the first start only."""
         if not self._preferences.contains("offered-shortcut"):
             self._preferences.setValue("offered-shortcut", True)
-            offer = "Add it", self._make_shortcut
-            self._welcome.banner.show_note("UAV Detect can have an icon in your menu and on your desktop.", offer)
+            self._help.offer_shortcut(self._welcome.banner)
 
     def load_pages_soon(self) -> None:
         """Import them on another thread once the window is up, so that a first look at one does not wait for that."""
@@ -124,7 +124,9 @@ class Window(QMainWindow):
         """Open a project, a picture in its folder, a model, a label file or a video."""
         self.banner.clear()
         try:
-            if path.suffix in MODEL_ENDINGS:
+            if address := Address.parse(path):
+                self.show_page("Detect").sources.offer([address], choose=True)
+            elif path.suffix in MODEL_ENDINGS:
                 self.show_page("Detect").use_model(path)
             elif path.suffix.lower() in LABEL_ENDINGS and not path.is_dir():
                 self.exchange.import_from(path)
@@ -189,13 +191,10 @@ class Window(QMainWindow):
         self.menuBar().addMenu("&Go").addActions(group.actions())
         self._page_menu = self.menuBar().addMenu("")
         self._page_menu.menuAction().setVisible(False)
-        self.menuBar().addMenu("&Help").addActions(
-            [
-                add_action(self, "Keys", "F1", self._show_keys, "keyboard-outline"),
-                add_action(self, "System", "Shift+F1", self._show_system, "information-outline"),
-                add_action(self, "Add to the menu and the desktop", [], self._make_shortcut),
-            ]
+        self._help = HelpMenu(
+            self, self.banner, lambda: {n: page for n, page in self._pages.items() if page.isVisible()}
         )
+        self.menuBar().addMenu(self._help)
 
     def _follow_system_theme(self) -> None:
         theme.apply(self)
@@ -248,26 +247,6 @@ class Window(QMainWindow):
 
     def _page_name(self) -> str | None:
         return next((name for name, action in self._page_actions.items() if action.isChecked()), None)
-
-    def _make_shortcut(self) -> None:
-        def work() -> Generator[str, None, None]:
-            from uavdetect.system.shortcut import make_shortcut
-
-            yield f"Added {' and '.join(map(str, make_shortcut()))}."
-
-        self._welcome.banner.clear()
-        Job(self, work(), self.banner.show_note, self.banner.show_problem)
-
-    def _show_keys(self) -> None:
-        from app.help import show_keys
-
-        name = self._page_name()
-        show_keys(self, ({name: self._pages[name]} if name else {}) | {"Everywhere": self})
-
-    def _show_system(self) -> None:
-        from app.help import show_system
-
-        show_system(self)
 
     def _may_leave_project(self) -> bool:
         if not self.session.project or not (unsaved := self.session.store.flush()):

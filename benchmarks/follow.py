@@ -12,7 +12,7 @@ import numpy as np
 from uavdetect.assist.follow import follow
 from uavdetect.assist.frames import Frames, open_frames
 from uavdetect.boxes import iou
-from uavdetect.labels.tables import read_frame_csv
+from uavdetect.labels.collection import read_video_labels
 
 
 def onward(frames: Frames, start: int, xyxy: np.ndarray) -> dict[int, np.ndarray]:
@@ -29,7 +29,8 @@ def main() -> None:
     parser.add_argument("videos", type=Path, nargs="+")
     drawn = labelled = clips = 0
     for video in parser.parse_args().videos:
-        truth = read_frame_csv(video.with_suffix(".csv"))
+        labels = read_video_labels(video.with_suffix(".csv"))
+        truth = {number: each.mended(None).boxes for number, each in labels.items() if len(each.boxes)}
         if any(len(boxes) > 1 for boxes in truth.values()):
             continue
         found: dict[int, np.ndarray] = {}

@@ -120,8 +120,9 @@ def cli(*arguments):
     return result
 
 
-def hovering(number, size=(320, 256)):
-    """A frame of a drone that drifts to and fro."""
-    picture = sky(size, 3)
-    draw_target(picture, "drone", 100 + abs(number % 100 - 50), 120, radius=10)
-    return picture
+def hovering(number, second=False):
+    """A frame of a drone that drifts to and fro. Its edges are soft, as the starter knows them."""
+    picture = cv2.resize(sky((320, 256), 3), None, fx=4, fy=4)
+    for x, y in [(100 + abs(number % 100 - 50), 120), (250, 160)][: 1 + second]:
+        draw_target(picture, "drone", 4 * x, 4 * y, radius=36)
+    return cv2.GaussianBlur(cv2.resize(picture, (320, 256), interpolation=cv2.INTER_AREA), (3, 3), 0.6)

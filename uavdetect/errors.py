@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from os import PathLike
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+STREAM = re.compile(r"(^|[/\\])rtsps?:[/\\]", re.IGNORECASE)
 
 
 class Refusal(Exception):
@@ -21,6 +24,8 @@ class BadFile(Refusal):
         self.path, self.cause = path, cause
 
     def __str__(self) -> str:
+        if STREAM.search(str(self.path)):  # it may hold a password
+            return "A stream is not a file. Only the Detect page and the command detect take one."
         return f"{self.path} {self.cause}."
 
 

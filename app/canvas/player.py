@@ -47,7 +47,6 @@ class Player(QWidget):
         self.views, self.grid = [self.view], QGridLayout()  # all show the frame
         self.number: int | None = None  # of the frame on screen
         self.picture: Prepared | None = None
-        self.dropped = 0  # frames that playing has passed over
         # Runs on the decoding thread, with a frame's number and RGB pixels.
         self.boxes_for: Callable[[int, np.ndarray], Any] = lambda number, pixels: None
         self.must_wait_for: Callable[[int], bool] = lambda number: False
@@ -197,7 +196,6 @@ class Player(QWidget):
             if self.must_wait_for(number):  # but a slow model holds the clock
                 self._epoch = self._epoch if self._ready or self._decoding else None
                 break
-            self.dropped += number - self._wanted
             self._decode(reel, number)
             self._wanted = number + 1
         if self._wanted == len(reel) and not self._ready and not self._decoding:  # the last frame is damaged

@@ -10,8 +10,8 @@ from lxml import etree
 
 from uavdetect.boxes import Boxes
 from uavdetect.errors import BadFile
+from uavdetect.labels.collection import read_video_labels
 from uavdetect.labels.sheet import Annotation
-from uavdetect.labels.tables import read_frame_csv
 from uavdetect.labels.voc import format_voc, read_voc
 from uavdetect.labels.yolo import read_names, read_yolo
 
@@ -100,14 +100,17 @@ def test_damaged_voc_is_refused_by_name(tmp_path, content):
 )
 def test_frame_csv_as_spreadsheets_save_it(tmp_path, text):
     (tmp_path / "a.csv").write_bytes(text.encode())
-    assert read_frame_csv(tmp_path / "a.csv") == {3: Boxes.of([(1.5, 2, 8, 9)], "drone")}
+    labels = read_video_labels(tmp_path / "a.csv")
+    assert {number: each.mended(None).boxes for number, each in labels.items() if len(each.boxes)} == {
+        3: Boxes.of([(1.5, 2, 8, 9)], "drone")
+    }
 
 
 @pytest.mark.parametrize("row", ["3,drone,x,2,8,9", "-1,drone,1,2,8,9", "3,drone,1", "3,drone,1,5,2,5,8,5,9,5"])
 def test_a_bad_csv_row_is_named(tmp_path, row):
     (tmp_path / "a.csv").write_text(f"frame,label,xmin,ymin,xmax,ymax\n{row}\n")
     with pytest.raises(BadFile, match=r"a\.csv cannot be read at line 2"):
-        read_frame_csv(tmp_path / "a.csv")
+        read_video_labels(tmp_path / "a.csv")
 
 
 def test_yolo_boxes_and_polygons(tmp_path):

@@ -45,6 +45,11 @@ def test_files_are_no_addresses_and_other_schemes_are_refused_unquoted():
         assert "hidden" not in str(refusal.value)
 
 
+def test_an_address_in_the_place_of_a_file_is_not_shown_either(tmp_path):
+    result = cli("extract", tmp_path, "rtsp://me:hidden@127.0.0.1/a")
+    assert result.returncode == 1 and result.stderr.startswith("A stream is not a file")
+
+
 def test_a_slow_reader_gets_the_newest_frame_and_a_lost_stream_comes_back():
     with Camera(numbered) as camera, closing(live_frames(Address.parse(camera.address))) as news:
         frames, seen = frames_only(news), []
@@ -77,6 +82,7 @@ def test_a_stream_is_tracked_from_python_and_from_the_terminal(tmp_path):
         assert len(tracks) > 6 and len(set(tracks[-4:])) == 1
 
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background shell ignores it
         child = subprocess.Popen(command("detect", camera.address, "--out", tmp_path), **pipes)
         path = Path(child.stdout.readline().strip())
         while path.read_text().count("\n") < 10:

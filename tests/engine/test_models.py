@@ -123,8 +123,9 @@ def test_the_fast_runtime_gives_what_pytorch_gives(name, tmp_path):
     pictures = np.random.default_rng(0).integers(0, 255, (1, spec.padded(64), spec.padded(160), 3), np.uint8)
     fast, plain = (runtime.run(NETWORK, pictures)[0] for runtime in (open_runtime(path, "cpu"), TorchRuntime(model)))
     path.unlink()
-    # Loosely, since a processor may use bf16; and CenterNet's peaks can tie.
-    assert fast.shape == plain.shape and np.median(np.abs(fast - plain) / (np.abs(plain) + 1), axis=0).max() < 0.05
+    # Loosely, since a processor may use bf16. Then the flat heat of an untrained CenterNet ties, and has more peaks.
+    assert fast.shape == plain.shape
+    assert np.median((np.abs(fast - plain) / (np.abs(plain) + 1))[plain[:, 4] > -20], axis=0).max() < 0.05
 
 
 def test_decoding_undoes_torchvisions_coding():

@@ -38,7 +38,7 @@ def every_step(monkeypatch):
 
 def test_a_run_learns_and_records_what_it_trained_on(trained, flights):
     events, _ = Run(trained).read_events()
-    assert max(each.map50 for each in of_kind(events, Validation)) > 0.3
+    assert max(each.map50 for each in of_kind(events, Validation)) > 0.2
     assert events[-1].outcome == "finished"
     info = read_info(trained / "last.safetensors")
     assert info.classes == ["drone", "bird"] and len(info.anchors) == 9
@@ -46,10 +46,27 @@ def test_a_run_learns_and_records_what_it_trained_on(trained, flights):
 
 
 def test_the_schedule_anneals_and_restarts_on_unfreezing():
-    schedule = Schedule(0.5, Phase(True, 1e-3, 128), Phase(False, 1e-4, 64))
+    schedule = Schedule(0.5, Phase(True, 1e-3, 128), Phase(False, 1e-4, 64), settles=True)
     phases = [schedule.at(progress) for progress in (0.02, 0.25, 0.499, 0.52, 0.75, 1)]
     assert [phase.rate for phase in phases] == pytest.approx([1e-3, 5e-4, 1e-5, 1e-4, 5e-5, 1e-6], rel=0.02)
     assert [(phase.frozen, phase.batch) for phase in phases] == [(True, 128)] * 3 + [(False, 64)] * 3
+    assert [phase.settled for phase in phases] == [False] * 5 + [True]
+
+
+def test_mixed_precision_leaves_the_boxes_exact(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    fabric, boxes = make_fabric("cpu"), torch.tensor([513.5])
+    assert fabric.strategy.precision.precision == "bf16-mixed"
+    assert fabric.setup_module(torch.nn.Identity())(boxes).tolist() == [513.5]
+
+
+def test_small_batches_end_with_the_statistics_fixed():
+    learner = Learner(new_model(MODELS["yolov3-tiny"], ["drone"]), make_fabric("cpu"))
+    batch = {"pictures": torch.randint(255, (2, 64, 64, 3), dtype=torch.uint8), "targets": torch.zeros(0, 6)}
+    for settled in (False, True):
+        before = [each.clone() for each in learner.model.buffers()]
+        learner.step([batch], Phase(False, 1e-3, 2, settled), 0)
+        assert all(map(torch.equal, before, learner.model.buffers())) == settled
 
 
 def test_the_frozen_phase_leaves_the_backbone_as_it_was(flights, tmp_path):

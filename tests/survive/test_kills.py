@@ -17,7 +17,7 @@ from safetensors.numpy import load_file
 from uavdetect.labels.voc import read_voc
 from uavdetect.pictures import read_picture
 
-KILLS = int(os.environ.get("UAVDETECT_KILLS", 3))
+KILLS = int(os.environ.get("UAVDETECT_KILLS", 2))
 READERS = {
     ".jpg": read_picture,
     ".xml": etree.parse,

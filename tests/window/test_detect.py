@@ -2,7 +2,7 @@ import csv
 import shutil
 
 import numpy as np
-from footage import draw_target, hovering, sky, write_picture, write_video
+from footage import hovering, sky, write_picture, write_video
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from rtsp import Camera
@@ -16,10 +16,7 @@ from uavdetect.project.labelling import read_labelling, read_proposals
 
 def one_then_two(path):
     """A drone all along, and a second from frame 30."""
-    pictures = [hovering(number) for number in range(60)]
-    for picture in pictures[30:]:
-        draw_target(picture, "drone", 250, 160, radius=10)
-    return write_video(path, pictures)
+    return write_video(path, [hovering(number, second=number >= 30) for number in range(60)])
 
 
 def watching(user, source):
@@ -33,7 +30,10 @@ def test_events_jump_filter_and_export_without_detecting_again(user, tmp_path):
     page = watching(user, one_then_two(tmp_path / "clip.mp4"))
     listed, work = page.findings.events, page.work
     user.wait(lambda: len(listed.events) == 2 and len(listed.crops) == 2)
-    assert listed.events.first["picture"].tolist() == [0, 30] and page.findings.strip.lanes[0].strengths[:20].all()
+    assert (
+        listed.events.first["picture"].tolist() == [0, 30]
+        and sum(lane.strengths for lane in page.findings.strip.lanes).all()
+    )
     QTest.mouseClick(
         listed.viewport(), Qt.MouseButton.LeftButton, pos=listed.visualRect(listed.model().index(1)).center()
     )

@@ -5,7 +5,6 @@ import numpy as np
 from footage import flight, numbered_video
 
 from app.detect.page import DetectPage
-from app.train.setup import SCRATCH
 from uavdetect.boxes import iou
 from uavdetect.training.events import Started
 from uavdetect.video.reader import Video
@@ -45,17 +44,19 @@ def test_the_whole_loop_through_the_window(user, tmp_path):
     user.wait(lambda: len(list((tmp_path / "project/Annotations").glob("*.xml"))) == 15)
 
     train = user.page("Train")
-    choose_yolo(train, epochs=70, input_size=128)  # from random weights it takes off at about 30
+    train.setup.unit.setCurrentText("epochs")
+    train.setup.amount.setValue(40)
+    train.setup.advanced.editors["batch"].setValue(8)
     user.click(train.buttons[train.start])
-    user.wait(lambda: train.banner.buttons, 120)  # there is no network here, so no ImageNet weights
-    assert "could not be downloaded" in train.banner.text.text()
-    user.click(train.banner.buttons[1])
     user.wait(lambda: train.run_view.steps, 120)
     assert train.is_training and "left" in train.run_view.head.time_left.text()
     user.wait(lambda: not train.is_training, 300)
     assert train.run_view.ended.outcome == "finished"
     plots = train.run_view.plots
-    assert set(plots.losses.curves) == {"box", "object", "class"} and plots.scores.curves["mAP50"].yData.max() > 0.3
+    assert (
+        set(plots.losses.curves) == {"search", "box", "object", "class"}
+        and plots.scores.curves["mAP50"].yData.max() > 0.3
+    )
     user.wait(lambda: not train.run_view.previews.layers[0].view.image.isNull())
 
     unseen = flight(tmp_path / "unseen.mp4", seed=99)
@@ -89,8 +90,10 @@ def test_cancel_resume_and_finish_early(user, flights, tmp_path):
     user.window.open_path(shutil.copytree(flights.root, tmp_path / "project"))
     train = user.page("Train")
     choose_yolo(train, epochs=5000, input_size=64)
-    train.setup.choose_start(SCRATCH)
     user.click(train.buttons[train.start])
+    user.wait(lambda: train.banner.buttons, 120)  # there is no network here, so no ImageNet weights
+    assert "could not be downloaded" in train.banner.text.text()
+    user.click(train.banner.buttons[1])
     user.wait(lambda: train.run_view.steps, 120)
     user.click(train.buttons[train.cancel])
     user.wait(lambda: not train.is_training, 60)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from uavdetect.boxes import Boxes, Size, ordered
+from uavdetect.boxes import Boxes, Size
 from uavdetect.errors import BadFile
 from uavdetect.files import read_text
 from uavdetect.labels.fields import MAX_COLLECTION_MEGABYTES, format_number, parse_class_name, parse_number
@@ -62,12 +62,6 @@ def read_table(path: Path, keys: tuple[str, ...] = ("image", "frame")) -> list[S
             Sheet(owner, annotation, path) if isinstance(owner, str) else Sheet("", annotation, path, frame=owner)
         )
     return sheets
-
-
-def read_frame_csv(path: Path) -> dict[int, Boxes]:
-    """Return the boxes of each frame that has any."""
-    sheets = (sheet for sheet in read_table(path, ("frame",)) if len(sheet.boxes))
-    return {sheet.frame or 0: sheet.boxes.changed(slice(None), xyxy=ordered(sheet.boxes.xyxy)) for sheet in sheets}
 
 
 def format_table(sheets: Iterable[Sheet]) -> bytes:

@@ -108,6 +108,8 @@ def _extract_clip(
     if imported is not None or proposals:
         for number in present.keys() & chosen:
             import_labels(number, present[number], picture_size(present[number].path))
+    unrecorded = set(chosen).intersection(present).difference(*clip.extracted.values())  # as after a kill
+    _record_sizes(clips, clip, {number: picture_size(present[number].path) for number in unrecorded})
     workers = min(core_count(), MAX_ENCODERS)
     saving = map_ahead(save, video.frames(missing), workers, ahead=2 * workers + 2)
     damage = None
@@ -119,7 +121,7 @@ def _extract_clip(
     finally:  # also on cancel, so that the records cover every picture that was written
         saving.close()
         added = [number for number in missing if number in present]
-        _record_size(clips, clip, added, size)
+        _record_sizes(clips, clip, dict.fromkeys(added, size))
         if settings.split:
             assign_split(clips.project, (present[number].key for number in sorted(present)), settings.split)
     yield Extracted(video.path, clip.name, len(added), len(chosen) - len(missing))
@@ -141,9 +143,10 @@ def _read_labels(video: Video, settings: ExtractSettings) -> Generator[Repaired,
     return {number: annotation.boxes for number, annotation in mended.items()}
 
 
-def _record_size(clips: Clips, clip: Clip, numbers: list[int], size: Size) -> None:
-    if numbers:
-        again, key = set(numbers), f"{size[0]}x{size[1]}"
-        clip.extracted = {name: [n for n in old if n not in again] for name, old in clip.extracted.items()}
-        clip.extracted[key] = sorted(clip.extracted.get(key, []) + numbers)
+def _record_sizes(clips: Clips, clip: Clip, sizes: dict[int, Size]) -> None:
+    if sizes:
+        clip.extracted = {name: [n for n in old if n not in sizes] for name, old in clip.extracted.items()}
+        for number, (width, height) in sizes.items():
+            clip.extracted.setdefault(f"{width}x{height}", []).append(number)
+        clip.extracted = {name: sorted(numbers) for name, numbers in clip.extracted.items()}
         clips.save(clip)

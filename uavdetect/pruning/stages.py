@@ -1,7 +1,7 @@
 """The stages of a pruning run, in order. Each finds what an earlier sitting left, and goes on from there."""
 
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -12,26 +12,26 @@ from uavdetect.inference.runtimes import open_runtime
 from uavdetect.inference.torch_runtime import TorchRuntime, torch_device
 from uavdetect.models.info import read_info
 from uavdetect.models.table import model_spec
+from uavdetect.models.trainable import Trainable
 from uavdetect.models.weights import load_model, save_model
 from uavdetect.project.folder import Project
 from uavdetect.pruning.cut import Cutter
 from uavdetect.pruning.distil import Distiller
 from uavdetect.pruning.graph import ChannelGraph
 from uavdetect.pruning.measure import in_torch, measure
-from uavdetect.pruning.ranking import free_ratio, weakest_blocks
+from uavdetect.pruning.ranking import weakest_blocks
 from uavdetect.pruning.run import PruneRecord, PruneRun
 from uavdetect.pruning.sparsity import EvenPenalty, FocusedPenalty
 from uavdetect.pruning.story import Story
+from uavdetect.pruning.sweep import sweep
 from uavdetect.training.coach import Coach
-from uavdetect.training.events import CANCELLED, Chosen, Compared, Ended, Event, Note, Point, Stage
+from uavdetect.training.events import CANCELLED, Chosen, Compared, Ended, Event, Measured, Note, Point, Stage
 from uavdetect.training.fitting import CPU_VAL_PICTURES, MAX_VAL_PICTURES, MIN_VAL_PICTURES, SGD_RATE_FACTOR
 from uavdetect.training.learner import RunState
 from uavdetect.training.run import Run
 from uavdetect.training.settings import TrainSettings
 from uavdetect.training.train import train
 
-# The paper's ratios, in the order that they are tried while there is time.
-RATIOS = (0.5, 0.9, 0.7, 0.8, 0.3, 0.95, 0.6, 0.925, 0.4, 0.2, 0.98, 0.1)
 SPARSE_SHARE, SWEEP_SHARE, COMPARE_SHARE = 0.55, 0.12, 0.03  # of the minutes; fine-tuning gets what is left
 MIN_TUNE_SHARE = 0.1
 SWEEP_PASSES = 12  # the sweeps take about as long as so many passes of the parent over the pictures
@@ -126,32 +126,14 @@ class Stages:
         """Measure cuts, and write the chosen one to its folder."""
         settings, story, cutter = self.settings, self.story, Cutter(load_model(sparse))
         yield Stage(name="sweep", message=f"Measuring cuts on {len(self._pictures)} validation pictures.")
-        began, allowed = time.monotonic(), 60 * SWEEP_SHARE * (settings.minutes or float("inf"))
-
-        def measured(cuts: Iterable[tuple[float, int]], share: float = float("inf")) -> Iterator[Point]:
-            for ratio, blocks in cuts:
-                if (ratio, blocks) not in story.points and time.monotonic() - began < share * allowed:
-                    child = cutter.cut(ratio, blocks)
-                    (result,) = measure([(child, in_torch(child, self._device))], self._pictures, self._check)
-                    yield Point(ratio=float(ratio), blocks=blocks, measured=result)
-
-        # A cut that was chosen stands when its fine-tuning is resumed, since timings differ from day to day.
-        ratio, blocks = settings.ratio, settings.blocks
         first_sitting = story.chosen is None
-        yield from measured([(free_ratio(cutter.model, cutter.graph) if ratio is None else ratio, 0)])
-        if first_sitting:
-            yield from measured([(free_ratio(cutter.model, cutter.graph), 0), (0.0, 0)], 0.6)
-            yield from measured(((each, 0) for each in RATIOS), 0.6)
-        if ratio is None:
-            ratio = story.fastest(story.by_ratio(), settings.within).ratio
-            assert ratio is not None
-        yield from measured([(ratio, blocks or 0)])
-        if first_sitting or (story.chosen and story.chosen.ratio != ratio):
-            counts = [*range(2, len(cutter.blocks), 2), len(cutter.blocks)]
-            yield from measured(((ratio, count) for count in counts[1::2] + counts[::2]), 1)
-        point = story.points[ratio, blocks or 0]
-        if blocks is None and (settings.ratio is None or settings.wait):  # a ratio alone means no block
-            point = story.fastest(story.by_blocks(ratio), settings.within)
+
+        def measured(model: Trainable) -> Measured:
+            return measure([(model, in_torch(model, self._device))], self._pictures, self._check)[0]
+
+        seconds = 60 * SWEEP_SHARE * (settings.minutes or float("inf"))
+        point = yield from sweep(cutter, story, settings, measured, seconds)
+        ratio = point.ratio or 0
         cut_file = self.run.cut_folder(ratio, point.blocks) / "cut.safetensors"
         if not (cut_file.exists() or settings.wait or (story.destroys(point) and not settings.force)):
             save_model(cutter.cut(ratio, point.blocks), cut_file)

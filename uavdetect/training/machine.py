@@ -6,10 +6,12 @@ import os
 import platform
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import psutil
 import torch
 from lightning_fabric import Fabric
+from lightning_fabric.plugins import MixedPrecision
 from lightning_fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 from lightning_fabric.strategies import DDPStrategy
 from torch import Tensor
@@ -26,6 +28,12 @@ M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # glibc's mallopt parameters
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
+class _ExactInputs(MixedPrecision):
+    def convert_input(self, data: Any) -> Any:
+        """Fabric would round the boxes to half precision, which at 512 px is to 4 px."""
+        return data
+
+
 def make_fabric(device: Device) -> Fabric:
     """Under torchrun, this process joins the others."""
     kind, local = torch_device(device), _local_processes()
@@ -39,12 +47,13 @@ def make_fabric(device: Device) -> Fabric:
         # Without these instructions bf16 is emulated, and slower than float32.
         bf16 = kind == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
         precision = "bf16-mixed" if bf16 else "32-true"
+    plugins: list = [] if precision == "32-true" else [_ExactInputs(precision, kind)]  # type: ignore[arg-type]
     world = int(os.environ["WORLD_SIZE"]) if torch.distributed.is_torchelastic_launched() else 1
     if world == 1:  # named, or Fabric would look for a cluster to join
-        return Fabric(accelerator=kind, devices=1, precision=precision, plugins=LightningEnvironment())  # type: ignore[arg-type]
+        return Fabric(accelerator=kind, devices=1, plugins=[*plugins, LightningEnvironment()])
     # A frozen backbone gets no gradients.
     strategy = DDPStrategy(find_unused_parameters=True, cluster_environment=TorchElasticEnvironment())
-    fabric = Fabric(accelerator=kind, strategy=strategy, devices=local, num_nodes=world // local, precision=precision)  # type: ignore[arg-type]
+    fabric = Fabric(accelerator=kind, strategy=strategy, devices=local, num_nodes=world // local, plugins=plugins)
     fabric.launch()
     return fabric
 
