@@ -73,6 +73,7 @@ def _editor(schema: dict[str, Any], none_text: str) -> QWidget:
     if "enum" in kind:
         editor = QComboBox()
         editor.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        editor.setMinimumContentsLength(7)
         for choice in [None] * optional + kind["enum"]:
             editor.addItem(choice or none_text, choice)
         editor.setCurrentIndex(max(0, editor.findData(schema["default"])))

@@ -21,6 +21,10 @@ class Plot(pg.PlotWidget):
             self.getAxis(side).setStyle(maxTextLevel=1, maxTickLevel=1)
         self.restyle()
 
+    def line(self, colour: str, width: float = 1.6, **options: Any) -> Any:
+        """A pen. pyqtgraph counts its width in the screen's own pixels."""
+        return pg.mkPen(colour, width=width * self.devicePixelRatioF(), **options)
+
     def set_across(self, text: str) -> None:
         self._texts["bottom"] = text
         self.restyle()

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from app.label_store import LabelStore
     from uavdetect.project.edits import Step
 
+SUGGESTED_CLASSES = ["drone", "bird", "airplane", "helicopter"]
+
 
 class Session(QObject):
     project_opened = Signal()
@@ -58,7 +60,10 @@ class Session(QObject):
             before, after = step.classes
             since = [name for name in self.classes if name not in before.names]
             self._set_classes([*(name for name in after.names if name not in after.retired), *since])
-        self.meet_classes(label for edit in step.edits for label in edit.after.boxes.labels)
+        labels = [label for edit in step.edits for label in edit.after.boxes.labels]
+        # The suggested classes were on screen with their number keys, which must keep their meaning.
+        takes_suggestion = not self.classes and any(label in SUGGESTED_CLASSES for label in labels)
+        self.meet_classes([*SUGGESTED_CLASSES * takes_suggestion, *labels])
 
     def _set_classes(self, names: list[str]) -> None:
         self.classes = self.store.classes = list(dict.fromkeys(names))

@@ -13,12 +13,12 @@ from app.annotate.side_lists import CLASS_KEYS
 from app.canvas.box_tool import BoxTool
 from app.dialogs import ask_class, class_name
 from app.page import Page, add_action, add_menu
+from app.session import SUGGESTED_CLASSES
 from uavdetect.assist.speck import CLICK_REACH, box_at
 from uavdetect.assist.tracks import accepted, rejected
 from uavdetect.boxes import NO_TRACK, Boxes, centres, clip, shifted_within, sides
 from uavdetect.pictures import as_grey
 
-SUGGESTED_CLASSES = ["drone", "bird", "airplane", "helicopter"]
 ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
 DUPLICATE_SHIFT = 2
 CLOSE_ZOOM, CLOSE_SHARE = 16.0, 0.25  # "zoom to the target": on the pointer, and a box's share of the view

@@ -46,7 +46,7 @@ class ChartPlot(_Clickable):
                 marks = (
                     {"symbol": "o", "symbolBrush": colour, "symbolPen": None, "symbolSize": 12} if len(up) == 1 else {}
                 )
-                self.plot(across, up, pen=pg.mkPen(colour, width=2), antialias=True, **marks)
+                self.plot(across, up, pen=self.line(colour, 2), antialias=True, **marks)
         self.setRange(xRange=chart.extent, yRange=(0, 1.03), padding=0.01)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -144,9 +144,9 @@ class DetectPage(Page):
         add_action(self, "Next event", "E", partial(self.findings.events.step, 1))
         add_action(self, "Previous event", "Shift+E", partial(self.findings.events.step, -1))
         add_action(self, "Close the source", "Ctrl+W", self._close_source)
-        classes = add_menu(self, "Show or hide")
+        classes = add_menu(self, "Classes")
         for place in range(9):
-            add_action(classes, f"Class {place + 1}", str(place + 1), partial(self.findings.toggle, place))
+            add_action(classes, f"Show or hide class {place + 1}", str(place + 1), partial(self.findings.toggle, place))
         self._trails = add_action(self, "Trails", "T", self._filters_changed, "vector-polyline", checkable=True)
         self._insets = add_action(self, "Insets", "M", self._filters_changed, "magnify-scan", checkable=True)
         for action in (toggles := [self._trails, self._insets]):
@@ -191,7 +191,8 @@ class DetectPage(Page):
         self.banner.clear()
         source, model, track = self.sources.source, self.models.path, self.track.isChecked()
         self.work = self._detecting = None
-        self.layer.boxes = self.layer.selected = Boxes.of()
+        self.layer.selected = Boxes.of()
+        self._show_boxes(None)
         self.findings.show_results(Results([]), None)
         self.findings.events.open(source if isinstance(source, Path) else None)
         self.player.boxes_for, self.player.must_wait_for = lambda *_: None, lambda _: False

@@ -37,9 +37,9 @@ class Sending(QObject):
             ("as not a drone, nor any target", "N", "nothing"),
             ("as another class…", "C", "class"),
         )
-        for what, shift, whole in (("The frame", "", False), ("The track", "Shift+", True)):
+        for what, shift, whole in (("Send the frame", "", False), ("Send the track", "Shift+", True)):
             for text, key, verdict in keys:
-                add_action(self.menu, f"{what}, {text}", shift + key, partial(self._send, whole, verdict))
+                add_action(self.menu, f"{what} {text}", shift + key, partial(self._send, whole, verdict))
             self.menu.addSeparator()
         add_action(self.menu, "Undo the last verdict", "Ctrl+Z", self._undo)
 
@@ -100,10 +100,13 @@ class Sending(QObject):
 
     def _judged(self, sent: Sent, label: str | None, step: Step) -> None:
         self._step = step
-        done = sum(edit.after.annotation is not None for edit in step.edits)
-        message = f"{counted(done, 'picture')} saved {f'with this {label}' if label else 'without this box'}."
-        if rest := len(sent.shots) - done:
-            message += f" In {rest} more there are other boxes, which need a look on Annotate."
+        done = {edit.picture for edit in step.edits if edit.after.annotation != edit.before.annotation}
+        rest = [picture.labelled for picture in sent.shots if picture not in done]
+        message = f"{counted(len(done), 'picture')} saved {f'with this {label}' if label else 'without this box'}."
+        if any(rest):
+            message += f" {sum(rest)} had labels already, which stay."
+        if not all(rest):
+            message += f" In {rest.count(False)} more there are other boxes, which need a look on Annotate."
         if sent.held_out:
             message += f" The clip is in {sent.held_out}, so it is not trained on."
         self._tell(sent, message, *[("Undo", self._undo)] * bool(step.edits))

@@ -58,12 +58,12 @@ class SweepPlot(Plot):
         self.points = points
         xs, ys = [self.place(each) for each in points], [getattr(each.measured, self._measure) for each in points]
         marks = {"symbol": "o", "symbolPen": None, "antialias": True}
-        self.plot(xs, ys, pen=pg.mkPen(AFTER, width=1.6), symbolSize=7, symbolBrush=AFTER, **marks)
+        self.plot(xs, ys, pen=self.line(AFTER), symbolSize=7, symbolBrush=AFTER, **marks)
         if picked in points:
             index = points.index(picked)
             self.plot([xs[index]], [ys[index]], symbolSize=13, symbolBrush=PICKED, **marks)
         if parent and self._measure == "map50":
-            pen = pg.mkPen(theme.colours().muted, style=Qt.PenStyle.DashLine)
+            pen = self.line(theme.colours().muted, 1, style=Qt.PenStyle.DashLine)
             self.addItem(pg.InfiniteLine(parent.map50, angle=0, pen=pen))
             ys.append(parent.map50)
         right = max([1, *xs])

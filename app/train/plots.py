@@ -47,7 +47,7 @@ class CurvePlot(Plot):
 
     def _curve(self, name: str, colour: str) -> Any:
         marks = {"symbol": "o", "symbolSize": 6, "symbolBrush": colour, "symbolPen": None} if self._marked else {}
-        return self.plot(name=html.escape(name), pen=pg.mkPen(colour, width=1.6), antialias=True, **marks)
+        return self.plot(name=html.escape(name), pen=self.line(colour), antialias=True, **marks)
 
 
 def _thinned(values: Sequence[float]) -> np.ndarray:

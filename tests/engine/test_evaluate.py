@@ -99,3 +99,14 @@ def test_a_cached_pass_is_not_taken_for_a_changed_clip(tmp_path):
     assert list(Analysis(STARTER, clip, track=False).run())
     flight(clip, seed=32, frames=6)
     assert list(Analysis(STARTER, clip).run())
+
+
+def test_clips_with_no_target_give_false_alarms_alone(tmp_path):
+    flight(video := tmp_path / "empty.mp4", appears=30)
+    project = Project.create(tmp_path / "project")
+    list(extract(project, [video], ExtractSettings(labels=True, split="test")))
+    with pytest.raises(Refusal, match="has no box to find"):
+        list(evaluate(project, [STARTER]))
+    result = cli("evaluate", project.root, "starter", "starter", "--video", "--json", "--html", tmp_path / "a.html")
+    video = json.loads(result.stdout)[1]["video"]
+    assert (video["target"], video["at_budget"]["passes"], video["at_threshold"]["false_alarms"]) == ("drone", 0, 0)

@@ -12,7 +12,9 @@ from app.help import keys_of
 from app.log import log_errors
 from app.tables import Table
 from app.window import PAGES, Window
+from uavdetect.boxes import Boxes
 from uavdetect.labels.voc import read_voc
+from uavdetect.project.notes import write_notes
 from uavdetect.system.places import log_file
 
 KEYS = Path(__file__).parents[2] / "docs/keys.md"
@@ -110,3 +112,13 @@ def test_no_key_has_two_meanings_and_the_manual_lists_each(user):
         assert len(keys) == len(set(keys)), name
         for each, text in own or keys_of(user.window):
             assert any(f"| {each} | {text} |" in sections[part] for part in (name, "Playing")), (name, each, text)
+
+
+def test_the_number_keys_keep_their_classes_when_the_first_label_is_a_proposal(user, pictures):
+    write_notes(pictures / "Proposals/0.png.json", Boxes.of([[10, 10, 30, 30]], "bird", makers="model"), Boxes.of())
+    user.window.open_path(pictures)
+    page = annotating(user, "0.png")
+    before = page.commands.classes
+    user.press("Return")
+    user.wait(lambda: len(page.editor.current.boxes))
+    assert page.commands.classes == before and before[0] == "drone"

@@ -17,7 +17,7 @@ from uavdetect.project.catalogue import Picture, list_pictures, new_picture
 from uavdetect.project.clips import Clips
 from uavdetect.project.edits import Edit, Reader, edits_of
 from uavdetect.project.extract import Extracted, extract
-from uavdetect.project.extract_settings import ExtractSettings
+from uavdetect.project.extract_settings import DEFAULT_EVERY, ExtractSettings
 from uavdetect.project.folder import FRAMES_FOLDER, Project
 from uavdetect.project.labelling import Labelling, read_proposals
 from uavdetect.project.notes import NOTHING, write_notes
@@ -26,7 +26,7 @@ from uavdetect.rows import one_a_target, rows_of
 from uavdetect.video.reader import Video
 from uavdetect.video.reel import Slides, open_reel
 
-MIN_STEP, MAX_FRAMES = 5, 40  # of a track: more would be near-copies
+MAX_FRAMES = 40  # of a track
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,9 @@ class Sent:
 
 
 def frames_to_send(numbers: np.ndarray) -> list[int]:
-    """Of a track's rising frame numbers."""
-    return numbers[:: max(MIN_STEP, -(-len(numbers) // MAX_FRAMES))].tolist()
+    """Of a track's rising frame numbers, those that extraction takes too, so that no near-copy is added."""
+    usual = numbers[numbers % DEFAULT_EVERY == 0]
+    return (usual[:: -(-len(usual) // MAX_FRAMES)] if len(usual) else numbers[:1]).tolist()
 
 
 def send(project: Project, source: Path, shots: Mapping[int, Shot]) -> Generator[Progress | Sent, None, None]:

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
+from itertools import product
 from pathlib import Path
 
 from uavdetect.boxes import Boxes
@@ -28,8 +29,7 @@ from uavdetect.project.split_lists import Split, read_splits
 from uavdetect.rows import UNKNOWN, kind_of
 from uavdetect.video.reader import Video
 
-WARM_UP_PICTURES = 4
-REPORT_EVERY = 10  # pictures
+WARM_UP_PICTURES, TURN_PICTURES = 4, 50
 
 
 def evaluate(
@@ -52,10 +52,10 @@ def evaluate(
         raise BadFile(project.root, f"has no box to find in its {split} split")
     target = _target(samples, settings.target, [name for each in analysts for name in each.model.info.classes])
 
-    passes = []
     for name, analyst in zip(names, analysts, strict=True):
         yield Progress(f"Preparing {name}", 0, 1)
-        passes.append((yield from _detect(analyst.prepared(), samples, name)))
+        analyst.prepared()
+    passes = yield from _detect([analyst.prepared() for analyst in analysts], samples)
     readable = [place for place in range(len(samples)) if all(place in found for found, _ in passes)]
     if not (samples := [samples[place] for place in readable]):
         raise BadFile(project.root, f"has no picture in its {split} split that can be read")
@@ -125,22 +125,26 @@ def _target(samples: list[Sample], wanted: str | None, known: list[str]) -> str:
 
 
 def _detect(
-    detector: Detector, samples: list[Sample], name: str
-) -> Generator[Progress | Problem, None, tuple[dict[int, Boxes], float]]:
-    """Return the boxes by place, and the pictures a second from file to boxes."""
-    paths, found = [sample.picture.path for sample in samples], {}
-    with suppress(Refusal):
-        list(detector.detect_pictures(paths[:WARM_UP_PICTURES]))
-    began = time.perf_counter()
-    try:
-        with closing(detector.detect_pictures(paths)) as frames:
-            for frame in frames:
-                found[frame.number] = frame.boxes
-                if frame.number % REPORT_EVERY == 0:
-                    yield Progress(f"Scoring {name} on pictures", frame.number + 1, len(paths))
-    except Refusal as error:
-        yield from (Problem(f"{line} It is left out.") for line in str(error).splitlines())
-    return found, len(found) / (time.perf_counter() - began)
+    detectors: list[Detector], samples: list[Sample]
+) -> Generator[Progress | Problem, None, list[tuple[dict[int, Boxes], float]]]:
+    """Return each one's boxes by place, and its pictures a second. They take turns, so other work slows them alike."""
+    paths, seconds, problems = [sample.picture.path for sample in samples], [0.0] * len(detectors), set()
+    found: list[dict[int, Boxes]] = [{} for _ in detectors]
+    for detector in detectors:
+        with suppress(Refusal):
+            list(detector.detect_pictures(paths[:WARM_UP_PICTURES]))
+    for start, turn in product(range(0, len(paths), TURN_PICTURES), range(len(detectors))):
+        began = time.perf_counter()
+        try:
+            with closing(detectors[turn].detect_pictures(paths[start : start + TURN_PICTURES])) as frames:
+                for frame in frames:
+                    found[turn][start + frame.number] = frame.boxes
+                    yield Progress("Scoring the pictures", sum(map(len, found)), len(paths) * len(detectors))
+        except Refusal as error:
+            problems.update(str(error).splitlines())
+        seconds[turn] += time.perf_counter() - began
+    yield from (Problem(f"{line} It is left out.") for line in sorted(problems))
+    return [(boxes, len(boxes) / spent) for boxes, spent in zip(found, seconds, strict=True)]
 
 
 def _score_videos(

@@ -60,7 +60,7 @@ def _verdicts(evaluation: Evaluation, passes: list[Difference]) -> Iterator[str]
         ours, theirs = (each.video.at(each.video.threshold_for(budget)) for each in (other, first) if each.video)
         yield (
             f"Within {budget:g} false alarms an hour, {other.name} catches {ours.caught} of {ours.passes} "
-            f"{evaluation.target} passes and {first.name} {theirs.caught}. {_certainty(difference)}"
+            f"{evaluation.target} passes, and {first.name} catches {theirs.caught}. {_certainty(difference)}"
         )
     for other, difference in zip(evaluation.models[1:], evaluation.map_differences, strict=True):
         yield (

@@ -91,7 +91,7 @@ def qt_problem() -> str | None:
 def _system() -> Iterator[str]:
     version = importlib.metadata.version("uavdetect")
     yield f"UAV Detect {version}, Python {platform.python_version()}, {platform.platform()}"
-    yield f"{core_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB of memory"
+    yield f"Cores: {core_count()}. Memory: {psutil.virtual_memory().total / 2**30:.0f} GB"
 
 
 def _torch() -> Iterator[str | Fact]:
