@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from footage import voc_xml, write_picture
@@ -53,14 +55,16 @@ def test_only_checked_pictures_are_samples_and_damage_is_reported(tmp_path):
     assert len(problems) == 1 and "b.xml" in problems[0]
 
 
-@pytest.mark.parametrize("maker", [Mosaics, Tiles])
-@pytest.mark.parametrize("side", [20, 150])
-def test_boxes_follow_their_targets_through_augmentation(tmp_path, maker, side):
+@pytest.mark.parametrize(
+    "maker, side, crop",
+    [*product([Mosaics, Tiles], [20, 150], [416]), (Mosaics, 30, 128)],  # the last are joined in fours
+)
+def test_boxes_follow_their_targets_through_augmentation(tmp_path, maker, side, crop):
     picture = np.full((480, 640, 3), 200, np.uint8)
     picture[200 : 200 + side, 180 : 180 + side] = 20
     write_picture(tmp_path / "a.png", picture)
     (tmp_path / "a.xml").write_text(voc_xml(("drone", 180, 200, 180 + side, 200 + side)))
-    batches = maker(read_samples(Project(tmp_path), print), ["drone"], 416, lambda size: 416 / max(size))
+    batches = maker(read_samples(Project(tmp_path), print), ["drone"], crop, lambda size: 416 / max(size))
     batch = batches.make(24, step=3, seed=0)
     assert np.array_equal(batch["pictures"], batches.make(24, step=3, seed=0)["pictures"])
     checked = 0
