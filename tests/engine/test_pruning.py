@@ -139,9 +139,10 @@ def test_the_even_penalty_moves_a_scale_as_far_in_any_number_of_steps(steps):
 
 
 @pytest.mark.parametrize(
-    "ratio, loss_later, reached", [(0.5, 3, (0.5, 0.51)), (None, 1, (0.8, 0.9)), (None, 3, (0.05, 0.5))]
+    "ratio, steps, loss_later, reached",
+    [(0.5, 100, 3, (0.5, 0.51)), (None, 1000, 1, (0.8, 0.9)), (None, 1000, 3, (0.05, 0.5)), (None, 50, 1, (0.05, 0.2))],
 )
-def test_the_focused_penalty_spares_what_is_used_and_pauses_when_the_loss_rises(ratio, loss_later, reached):
+def test_the_focused_penalty_spares_what_is_used_and_holds_back_where_it_must(ratio, steps, loss_later, reached):
     model = new_model(MODELS["kestrel"], ["drone"]).eval()
     graph = ChannelGraph.of(model)
     penalty = FocusedPenalty(graph, ratio, blocks=0)
@@ -150,8 +151,8 @@ def test_the_focused_penalty_spares_what_is_used_and_pauses_when_the_loss_rises(
         norm.weight.grad, norm.bias.grad = torch.rand_like(norm.weight) * 1e-3, torch.zeros_like(norm.bias)
     used = model.verifier.mix[0].weight
     used.grad[-40:] = 1
-    for step in range(100):
-        penalty.after_step(step / 100, (step + 1) / 100, rate=1e-3, loss=1 if step < 15 else loss_later)
+    for step in range(steps):
+        penalty.after_step(step / steps, (step + 1) / steps, rate=1e-3, loss=1 if step < 0.15 * steps else loss_later)
     assert reached[0] <= free_ratio(model, graph) <= reached[1]
     assert (used[-40:] == 1).all()
 

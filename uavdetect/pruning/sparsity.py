@@ -28,6 +28,7 @@ MEMORY, LOSS_MEMORY = 0.08, 0.03
 PICKS = 100  # times a run
 HIGHEST_RATIO = 0.9  # the paper's choice
 MAX_LOSS_GROWTH = 1.1
+MIN_RAMP_STEPS = 600  # a shorter run aims lower, or the damage would be done before the loss showed it
 MARGIN = 0.005  # channels leave in packs, so a little more is made sparse than will be cut
 WRITE_COST = 16  # multiplications that take as long as writing one output
 
@@ -113,8 +114,10 @@ class FocusedPenalty(Penalty):
         if before < START and after > WARM:
             state["usual_loss"] += (loss - state["usual_loss"]) * min(1.0, step / (after - WARM))
         if after > START and before < END:
-            if self._ratio is not None or state["recent_loss"] <= MAX_LOSS_GROWTH * state["usual_loss"]:
+            if self._ratio is not None:
                 state["ramp"].add_(step / RAMP).clamp_(max=1)
+            elif state["recent_loss"] <= MAX_LOSS_GROWTH * state["usual_loss"]:
+                state["ramp"].add_(min(step / RAMP, 1 / MIN_RAMP_STEPS)).clamp_(max=1)
             if int(after * PICKS) != int(before * PICKS):
                 self._pick(after + FADE)
         keep = (1 - step / (state["zero_at"] - before).clamp(min=step)).clamp(min=0)
