@@ -26,7 +26,7 @@ class Preferences(QSettings):
     def place(self, project: Path) -> tuple[str, str]:
         """The page and the picture's file at which the project was left, or empty."""
         stored: Any = self.value(f"places/{key_of(project)}", [], list)
-        page, picture, *_ = *stored, "", ""
+        page, picture, *_ = *list(stored), "", ""
         return page, picture
 
     def set_place(self, project: Path, page: str, picture: str) -> None:
