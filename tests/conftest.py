@@ -53,7 +53,7 @@ def trained(flights, tmp_path_factory):
     from footage import cli
 
     run = tmp_path_factory.mktemp("runs") / "yolo"
-    options = ["--model", "yolov4-lite-mobilenetv3", "--backbone", "none", "--epochs", "10", "--input-size", "128"]
+    options = ["--model", "yolov4-lite-mobilenetv3", "--backbone", "none", "--epochs", "16", "--input-size", "128"]
     result = cli("train", flights.root, "--out", run, *options)
     assert result.returncode == 0, result.stderr
     assert result.stdout.strip() == str(run / "best.safetensors")

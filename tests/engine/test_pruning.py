@@ -112,9 +112,9 @@ def test_every_stage_can_be_cancelled_and_resumed(flights, tmp_path):
     assert len(cuts) == len(set(cuts)) and broken.best_file.exists()
 
 
-def test_a_killed_run_resumes_and_keeps_to_its_minutes(flights, tmp_path):
+def test_a_killed_run_resumes_and_keeps_to_its_minutes(flights, adapted, tmp_path):
     run = PruneRun(tmp_path / "run")
-    child = subprocess.Popen(command("prune", flights.root, STARTER, "--out", run.folder, "--minutes", "0.5"))
+    child = subprocess.Popen(command("prune", flights.root, adapted, "--out", run.folder, "--minutes", "0.5"))
     while not events_of(run, Started):
         assert child.poll() is None
         time.sleep(0.1)

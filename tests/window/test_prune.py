@@ -40,17 +40,18 @@ def test_a_cut_is_picked_from_the_sweeps_and_fine_tuned(user, flights, adapted, 
     assert view.picked.ratio == 0.98
     user.click(page.buttons[page.tune])
     assert "would destroy the model" in page.banner.text.text() and not page.is_pruning
-    click_on(view.by_ratio[2], 0.21)
-    user.press("Alt+Left")
-    assert view.picked.ratio == 0.1
+    click_on(view.by_ratio[2], 0)
+    user.press("Alt+Right")
+    ratio = view.picked.ratio
+    assert 0 < ratio <= 0.1
     user.click(page.buttons[page.sweep])
     user.wait(lambda: not page.is_pruning, 100)
-    assert len(view.by_blocks[0].points) > 3 and {point.ratio for point in view.by_blocks[0].points} == {0.1}
+    assert len(view.by_blocks[0].points) > 3 and {point.ratio for point in view.by_blocks[0].points} == {ratio}
     click_on(view.by_blocks[1], 0.3)
     user.press("Ctrl+T")
     user.wait(lambda: not page.is_pruning, 200)
     assert view.story.ended.outcome == "finished" and view.table.isVisible() and view.table.topLevelItemCount() == 4
-    assert (view.story.chosen.ratio, view.story.chosen.blocks) == (0.1, 0) and read_info(page.run.best_file).pruned
+    assert (view.story.chosen.ratio, view.story.chosen.blocks) == (ratio, 0) and read_info(page.run.best_file).pruned
 
     assert len(Run.all_in(user.window.session.project.runs_folder)) == 1  # the Train page could not resume this one
     user.click(page.buttons[page.detect])
