@@ -34,7 +34,14 @@ def test_the_project(project):
     splits = split_samples(read_samples(project, pytest.fail), read_splits(project))
     assert [len(each) for each in splits.values()] == [6, 3, 0]
     clips, picture = Clips(project), list_pictures(project)[0]
-    assert all(clip.is_at(clips.video_path(clip)) for clip in clips.by_name.values())
+    assert [clip.digest for clip in clips.by_name.values()] == [
+        "c603094a617d5fa538f096ad56989112",
+        "f4f0399003a690fbfab868e7c6426733",
+        "fc81f1cfce896f010b02f389c8121fc9",
+    ]
+    assert [clips.video_path(clip) for clip in clips.by_name.values()] == [
+        project.root / f"footage/pass{n}.mp4" for n in range(3)
+    ]
     labelling = read_labelling(picture)
     assert labelling.annotation.verified and labelling.dismissed.xyxy.tolist() == [[5, 5, 15, 15]]
     assert (labelling.boxes.tracks.tolist(), list(labelling.boxes.makers)) == ([3], ["follower"])
