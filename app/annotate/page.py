@@ -35,7 +35,7 @@ class AnnotatePage(Page):
         super().__init__(session)
         self.view = FrameView()
         self.tool = BoxTool(self.view)
-        self.editor = Editor(self, session, lambda: self.view.size() * self.view.devicePixelRatioF())
+        self.editor = Editor(self, session, lambda: self.view.room)
         self.files, self.class_list, self.box_list = FileList(), ClassList(), BoxList()
         self.browser = Browser(self, self.editor, self.files)
         self.commands = BoxCommands(self, self.editor, self.tool)

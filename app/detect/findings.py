@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QColor, QIcon, QPixmap
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
+from app.annotate.side_lists import swatch
 from app.canvas.strip import Lane, Strip
 from app.detect.event_list import EventList
 from app.detect.layer import WatchLayer
@@ -72,9 +73,7 @@ class Findings(QFrame):
         self.filters.clear()
         colours = self._page.session.colours(classes)
         for name in classes:
-            swatch = QPixmap(12, 12)
-            swatch.fill(QColor(colours[name]))
-            item = QListWidgetItem(QIcon(swatch), name)
+            item = QListWidgetItem(swatch(colours[name]), name)
             item.setCheckState(Qt.CheckState.Unchecked if name in self._layer.hidden else Qt.CheckState.Checked)
             self.filters.addItem(item)
         self.filters.setFixedHeight(max(self.filters.sizeHintForRow(0), 0) * min(len(classes), MAX_FILTER_ROWS) + 4)
