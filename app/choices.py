@@ -9,7 +9,7 @@ from app.canvas.slider import slider
 from app.page import MODEL_FILTER, Page
 from app.widgets import label, row
 from uavdetect.inference.settings import DEFAULT_THRESHOLD
-from uavdetect.models.info import STARTER
+from uavdetect.models.info import STARTER, model_name
 from uavdetect.project.clips import Clips
 from uavdetect.project.folder import Project
 from uavdetect.project.split_lists import read_splits
@@ -85,14 +85,14 @@ class ModelChoice(_Choice):
         project = self._page.session.project
         for model in best_models(project.runs_folder)[::-1] if project else ():
             if self.findData(str(model)) < 0:
-                self.insertItem(1, model.parent.name, str(model))
+                self.insertItem(1, model_name(model), str(model))
                 if choose_new:
                     self.setCurrentIndex(1)
 
     def choose(self, model: Path) -> None:
         self.list_models()
         if self.findData(str(model)) < 0:
-            self.insertItem(1, f"{model.parent.name} / {model.stem}", str(model))
+            self.insertItem(1, model_name(model), str(model))
         self.setCurrentIndex(self.findData(str(model)))
         self.chosen.emit()
 

@@ -7,10 +7,12 @@ from typing import Any
 
 from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit
 
+from app.banner import Banner
 from app.dialogs import ask_form
+from app.drops import LABEL_ENDINGS
 from app.jobs import Job
 from app.session import Session
-from app.widgets import Banner, ProgressRow, button, counted, holding, row
+from app.widgets import ProgressRow, button, counted, holding, row
 from uavdetect.conventions import FORMAT_TITLES
 from uavdetect.progress import Problem, Progress, Repaired
 
@@ -19,7 +21,7 @@ CORNER_TITLES = {
     "devkit": "From 1, as the VOC devkit",
     "supervision": "From 1, as supervision",
 }
-LABEL_FILTER = "Labels (*.json *.csv *.tsv *.xml *.txt *.yaml);;All files (*)"
+LABEL_FILTER = f"Labels ({' '.join(f'*{ending}' for ending in LABEL_ENDINGS)});;All files (*)"
 
 
 class Exchange(ProgressRow):

@@ -12,6 +12,7 @@ from app.dialogs import ask_form
 from app.jobs import Job
 from app.page import Page, add_action
 from app.widgets import ProgressRow
+from uavdetect.models.info import model_stem
 
 FORMATS = {"ONNX": ("onnx", ".onnx"), "OpenVINO": ("openvino", ".xml")}
 INT8 = "OpenVINO, in INT8 if that is faster and as good on this project"
@@ -33,8 +34,7 @@ class Exporting(QObject):
             return
         to, ending = FORMATS.get(choice.currentText(), FORMATS["OpenVINO"])
         options = [f"--int8={project.root}"] if project and choice.currentText() == INT8 else []
-        name = model.parent.name if model.stem in ("best", "last") else model.stem
-        if path := page.ask_save((project.root if project else Path.home()) / f"{name}{ending}"):
+        if path := page.ask_save((project.root if project else Path.home()) / f"{model_stem(model)}{ending}"):
             page.banner.clear()
             self.progress.begin("Exporting, which takes about a minute…")
             self.action.setEnabled(False)

@@ -7,11 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QDialog, QMenu, QPlainTextEdit, QWidget
 
+from app.banner import Banner
 from app.children import Outcome, run_command
 from app.jobs import Job
 from app.page import add_action
 from app.tables import Table
-from app.widgets import Banner, Part, button, column, panel, row
+from app.widgets import Part, button, column, panel, row
 
 
 class HelpMenu(QMenu):

@@ -5,9 +5,10 @@ import gc
 import sys
 from pathlib import Path
 
+from uavdetect.processes import COLLECT_EVERY
+
 GIL_SLICE_SECONDS = 0.001  # so that a busy job keeps the UI thread waiting no longer than this
-COLLECT_EVERY = 20_000  # new objects; at Python's 700, listing a large folder is mostly collecting garbage
-GROWING_SHARE = 0.1  # of them; a collection that frees less has met data that is there to stay
+GROWING_SHARE = 0.1  # of COLLECT_EVERY; a collection that frees less has met data that is there to stay
 
 
 def tune_interpreter() -> None:

@@ -8,9 +8,10 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMenu, QStackedWidget, QWidget
 
 from app import theme
+from app.banner import Banner
 from app.session import Session
-from app.widgets import Banner, EmptyState, button, column
-from uavdetect.video.reader import VIDEO_ENDINGS
+from app.widgets import EmptyState, button, column
+from uavdetect.names import VIDEO_ENDINGS
 
 VIDEO_FILTER = f"Videos ({' '.join(f'*{e} *{e.upper()}' for e in VIDEO_ENDINGS)});;All files (*)"
 MODEL_FILTER = "Models (*.safetensors);;Exports (*.onnx *.xml)"

@@ -1,12 +1,21 @@
-"""A plot that follows the theme and takes no mouse input."""
+"""A plot that follows the theme and takes no mouse input, and its place on a page."""
 
 import html
-from typing import Any
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, QPointF, QSize, QTimer
+from PySide6.QtGui import QMouseEvent, QShowEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app import theme
+from app.widgets import column
+
+NO_PEN = pg.mkPen(None)
+TURN_GAP_MILLISECONDS = 4  # in which the window paints and hears its user
 
 
 class Plot(pg.PlotWidget):
@@ -25,13 +34,16 @@ class Plot(pg.PlotWidget):
         """A pen. pyqtgraph counts its width in the screen's own pixels."""
         return pg.mkPen(colour, width=width * self.devicePixelRatioF(), **options)
 
+    def place_of(self, event: QMouseEvent) -> QPointF:
+        return self.getViewBox().mapSceneToView(self.mapToScene(event.position().toPoint()))
+
     def set_across(self, text: str) -> None:
-        self._texts["bottom"] = text
-        self.restyle()
+        self.set_texts(self._texts["title"], text, self._texts["left"])
 
     def set_texts(self, title: str, across: str, up: str) -> None:
-        self._texts = {"title": title, "bottom": across, "left": up}
-        self.restyle()
+        if (texts := {"title": title, "bottom": across, "left": up}) != self._texts:
+            self._texts = texts
+            self.restyle()
 
     def restyle(self) -> None:
         colours = theme.colours()
@@ -49,3 +61,59 @@ class Plot(pg.PlotWidget):
         if event.type() == QEvent.Type.PaletteChange and "_texts" in vars(self):
             self.restyle()
         super().changeEvent(event)
+
+
+AnyPlot = TypeVar("AnyPlot", bound=Plot)
+
+
+class Slot(QWidget, Generic[AnyPlot]):
+    """Makes and draws its plot only on screen. Slots take turns, since a page of plots at once would stall."""
+
+    _free_at: ClassVar[float] = 0.0
+
+    def __init__(self, make: Callable[[], AnyPlot]) -> None:
+        super().__init__()
+        self._make = make
+        self._work: Callable[[AnyPlot], object] | None = lambda _: None
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._take_turn)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    @cached_property
+    def plot(self) -> AnyPlot:
+        self.setLayout(column(plot := self._make()))
+        return plot
+
+    @property
+    def is_drawn(self) -> bool:
+        return self._work is None
+
+    def draw(self, work: Callable[..., object], *arguments: object) -> None:
+        """`work` gets the plot and the arguments. It takes the place of any that has not had its turn."""
+        self._work = lambda plot: work(plot, *arguments)
+        self._wait()
+
+    def sizeHint(self) -> QSize:
+        return QSize(600, 480)  # as pyqtgraph's, so that nothing moves when the plot comes
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._wait()
+
+    def _wait(self) -> None:
+        if self._work and self.isVisible() and not self._timer.isActive():
+            self._timer.start()
+
+    def _take_turn(self) -> None:
+        if time.monotonic() < Slot._free_at:
+            self._timer.start(TURN_GAP_MILLISECONDS)
+        elif "plot" not in vars(self):
+            self.plot.show()
+            self._end_turn()
+        elif work := self._work:
+            self._work = None
+            work(self.plot)
+            self._end_turn()
+
+    def _end_turn(self) -> None:
+        Slot._free_at = time.monotonic() + TURN_GAP_MILLISECONDS / 1000
+        self._wait()

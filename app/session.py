@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from uavdetect.palette import class_colours
-from uavdetect.project.folder import Project
 
 if TYPE_CHECKING:
     from app.label_store import LabelStore
     from uavdetect.project.edits import Step
+    from uavdetect.project.folder import Project
 
+CLASS_KEYS = "1234567890"
 SUGGESTED_CLASSES = ["drone", "bird", "airplane", "helicopter"]
 
 
@@ -42,7 +43,7 @@ class Session(QObject):
         store.changed.connect(self._follow_step)
         return store
 
-    def open(self, project: Project, classes: Iterable[str] = ()) -> None:
+    def open(self, project: "Project", classes: Iterable[str] = ()) -> None:
         self.project, self.classes = project, []
         self.store.open(project)
         self._set_classes([*project.classes, *classes])

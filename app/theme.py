@@ -1,6 +1,7 @@
 """Colours, the style sheet and icons. Light and dark follow the system."""
 
 from dataclasses import asdict, dataclass
+from functools import cache
 from string import Template
 
 import PySide6  # noqa: F401  (first, so that qtawesome picks this binding)
@@ -54,6 +55,15 @@ def rgba(colour: str) -> list[int]:
 
 def icon(name: str, colour: str | None = None) -> QIcon:
     return qtawesome.icon(f"mdi6.{name}", color=colour or colours().text, color_disabled=colours().faint)
+
+
+@cache
+def swatch(colour: str) -> QIcon:
+    """From a pixmap, or it would be drawn from its font each time. Selection must not tint it."""
+    pixmap = icon("square-rounded", colour).pixmap(32, 32)
+    made = QIcon(pixmap)
+    made.addPixmap(pixmap, QIcon.Mode.Selected)
+    return made
 
 
 def set_icon(action: QAction, name: str) -> None:

@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
@@ -14,7 +13,6 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QMenu,
-    QPlainTextEdit,
     QProgressBar,
     QPushButton,
     QSizePolicy,
@@ -29,7 +27,6 @@ from uavdetect.progress import Progress
 Box = TypeVar("Box", bound=QBoxLayout)
 Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None  # a pair has a stretch factor; None is a stretch
 PROGRESS_STEPS = 1000
-MAX_PROBLEMS_SHOWN = 4
 
 
 def label(text: str = "", style: str = "", wrap: bool = False) -> QLabel:
@@ -144,78 +141,6 @@ class ElidedLabel(QLabel):
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), text)
-
-
-class Banner(QFrame):
-    """A message in place, with buttons for what to do about it."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setObjectName("banner")
-        self.text = label(wrap=True)
-        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.buttons: list[QPushButton] = []
-        self._button_row = row()
-        self._problems: list[str] = []
-        self._outcome: tuple[str, tuple] = "", ()
-        dismiss = QAction("Dismiss", self)
-        theme.set_icon(dismiss, "close")
-        dismiss.triggered.connect(self.clear)
-        layout = row((self.text, 1), self._button_row, tool(dismiss))
-        layout.setContentsMargins(12, 6, 6, 6)
-        self.setLayout(layout)
-        self.hide()
-
-    def show_problem(self, message: str, *offers: tuple[str, Callable[[], object]]) -> None:
-        """Problems pile up until dismissed, so that one file's does not hide another's."""
-        if message not in self._problems:
-            self._problems.append(message)
-        lines = self._problems[:MAX_PROBLEMS_SHOWN]
-        if len(self._problems) > len(lines):
-            lines.append(f"…and {len(self._problems) - len(lines)} more.")
-            offers = (*offers, ("Show all", partial(self._list, "Problems", self._problems)))
-        self._show("\n".join([self._outcome[0], *lines]).strip(), True, (*offers, *self._outcome[1]))
-
-    def show_note(self, message: str, *offers: tuple[str, Callable[[], object]]) -> None:
-        if not self._problems:
-            self._show(message, False, offers)
-
-    def show_outcome(self, message: str, repairs: list[str], *offers: tuple[str, Callable[[], object]]) -> None:
-        """How a job ended, above any problems that it had."""
-        if repairs:
-            message += f" {counted(len(repairs), 'repair')} made on the way."
-            offers = (*offers, ("List the repairs", partial(self._list, "Repairs", repairs)))
-        if message:
-            self._outcome = message, offers
-            self.show_problem(self._problems[0]) if self._problems else self._show(message, False, offers)
-
-    def clear(self) -> None:
-        self._outcome = "", ()
-        self._problems.clear()
-        self.text.clear()
-        self.hide()
-
-    def _list(self, title: str, lines: list[str]) -> None:
-        text = QPlainTextEdit("\n".join(lines), self)
-        text.setWindowFlag(Qt.WindowType.Dialog)
-        text.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        text.setWindowTitle(title)
-        text.setReadOnly(True)
-        text.resize(800, 400)
-        text.show()
-
-    def _show(self, message: str, problem: bool, offers: tuple[tuple[str, Callable[[], object]], ...]) -> None:
-        for old in self.buttons:
-            old.hide()
-            old.deleteLater()
-        self.buttons = [button(text, work) for text, work in offers]
-        for new in self.buttons:
-            self._button_row.addWidget(new)
-        self.text.setText(message)
-        self.setProperty("problem", problem)
-        self.style().polish(self)
-        self.show()
 
 
 class EmptyState(QWidget):

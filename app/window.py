@@ -1,33 +1,35 @@
 """The one window: the pages in working order down the left, the menus, and opening things."""
 
 import pkgutil
-from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QLockFile, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon
-from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QMainWindow, QMessageBox, QStackedWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QMainWindow, QStackedWidget
 
 from app import theme
+from app.banner import Banner
+from app.drops import LABEL_ENDINGS, MODEL_ENDINGS, footage_among
 from app.help import HelpMenu
 from app.jobs import Job, stop_all
 from app.page import Page, add_action
-from app.preferences import Preferences, key_of
+from app.preferences import Preferences
 from app.session import Session
+from app.stay import Stay
 from app.welcome import WelcomePage
-from app.widgets import Banner, ProgressRow, column, counted, holding, row, tool
-from uavdetect.cache import cache_folder
+from app.widgets import ProgressRow, column, holding, row, tool
 from uavdetect.errors import USER_ERRORS, describe
-from uavdetect.files import picture_names, resource
-from uavdetect.pictures import is_picture
+from uavdetect.files import resource
+from uavdetect.names import is_picture, picture_names
 from uavdetect.progress import Progress
-from uavdetect.project.folder import Project, read_class_file
 from uavdetect.video.address import Address
-from uavdetect.video.reader import is_video
 
-# A page is imported and built when it is first shown, which keeps start-up short.
+if TYPE_CHECKING:
+    from uavdetect.project.folder import Project
+
+# The window shows before NumPy, OpenCV or any page is imported. A page is built when it is first shown.
 PAGES = {
     "Footage": ("filmstrip", "app.footage.page:FootagePage"),
     "Annotate": ("vector-square-edit", "app.annotate.page:AnnotatePage"),
@@ -38,10 +40,11 @@ PAGES = {
     "Detect": ("target", "app.detect.page:DetectPage"),
     "Compare": ("compare-horizontal", "app.compare.page:ComparePage"),
 }
-IDLE_MILLISECONDS = 700
-LABEL_ENDINGS = (".json", ".csv", ".tsv", ".xml", ".txt", ".yaml")
-MODEL_ENDINGS = (".safetensors", ".onnx")
-OTHER_ENDINGS = MODEL_ENDINGS + LABEL_ENDINGS
+IDLE_MILLISECONDS = 50  # for the first paint
+SHARED = (
+    "This project is open in another window too. If both edit one picture, the first edit stands, and the other window "
+    "says so."
+)
 
 
 class Window(QMainWindow):
@@ -54,7 +57,7 @@ class Window(QMainWindow):
         self.setWindowIcon(QIcon(str(resource("icon.svg"))))
         self.setAcceptDrops(True)
         self._preferences = Preferences()
-        self._lock: QLockFile | None = None  # tells another window that the project is open here
+        self._stay: Stay | None = None
         self.session = Session(self)
         self.session.project_wanted.connect(self._ask_project)
         self.session.page_wanted.connect(self.show_page)
@@ -122,6 +125,8 @@ class Window(QMainWindow):
 
     def open_path(self, path: Path, class_file: Path | None = None, label_folder: Path | None = None) -> None:
         """Open a project, a picture in its folder, a model, a label file or a video."""
+        from uavdetect.project.folder import Project, read_class_file
+
         self.banner.clear()
         try:
             if address := Address.parse(path):
@@ -145,30 +150,19 @@ class Window(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         event.acceptProposedAction()
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        videos = []
-        for path in paths:
-            if path.is_dir():
-                entries = sorted(path.iterdir())
-                if not any(map(is_picture, entries)):
-                    videos += [entry for entry in entries if is_video(entry)]
-                elif self._watching_page():
-                    videos.append(path)
-            elif self._watching_page() if is_picture(path) else path.suffix.lower() not in OTHER_ENDINGS:
-                videos.append(path)
-        if videos:
+        if videos := footage_among(paths, with_pictures=bool(self._watching_page())):
             self._open_videos(videos)
         elif paths:
             self.open_path(paths[0])
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._may_leave_project() or not all(page.may_close() for page in self._pages.values()):
+        if (self._stay and not self._stay.may_end(self)) or not all(page.may_close() for page in self._pages.values()):
             event.ignore()
             return
+        if self._stay:
+            self._stay.end(self._page_name())
         self._preferences.setValue("geometry", self.saveGeometry())
-        self._remember_place()
         self._preferences.sync()
-        if self._lock:
-            self._lock.unlock()
         self.hide()
         stop_all()
 
@@ -208,53 +202,29 @@ class Window(QMainWindow):
     def _watching_page(self) -> str | None:
         return name if (name := self._page_name()) in ("Detect", "Compare") else None
 
-    def _open_project(self, project: Project, classes: list[str], picture: Path | None = None) -> None:
-        if not self._may_leave_project():
-            return
-        if not self.session.project:
+    def _open_project(self, project: "Project", classes: list[str], picture: Path | None = None) -> None:
+        if not self._stay:
             self.session.store.problem.connect(self._show_store_problem)
             self.session.store.advanced.connect(self._show_saving)
-        self._remember_place()
-        page, self.session.picture_file = self._preferences.place(project.root)
+        elif self._stay.may_end(self):
+            self._stay.end(self._page_name())
+        else:
+            return
+        self._stay = Stay(project.root, self.session, self._preferences)
         self.session.open(project, classes)
         self.setWindowTitle(f"{project.root.name} – UAV Detect")
-        self._preferences.add_recent(project.root)
         self._welcome.list_recent(self._preferences.recent())
-        self._claim(project)
+        if self._stay.is_shared:
+            self.banner.show_note(SHARED)
         if picture:
             self.show_page("Annotate").browser.go_to_file(picture)
-        elif page in PAGES:
-            self.show_page(page)
+        elif self._stay.first_page in PAGES:
+            self.show_page(self._stay.first_page)
         else:
             self.show_page("Annotate" if any(picture_names(project.picture_folder)) else "Footage")
 
-    def _claim(self, project: Project) -> None:
-        """Two windows are safe, since a save never overwrites what it has not read. But the user should know."""
-        if self._lock:
-            self._lock.unlock()
-        with suppress(OSError):
-            self._lock = QLockFile(str(cache_folder("windows") / f"{key_of(project.root)}.lock"))
-            self._lock.setStaleLockTime(0)
-            if not self._lock.tryLock(0) and self._lock.error() == QLockFile.LockError.LockFailedError:
-                self.banner.show_note(
-                    "This project is open in another window too. If both edit one picture, the first edit stands, and "
-                    "the other window says so."
-                )
-
-    def _remember_place(self) -> None:
-        if self.session.project and (page := self._page_name()):
-            self._preferences.set_place(self.session.project.root, page, self.session.picture_file)
-
     def _page_name(self) -> str | None:
         return next((name for name, action in self._page_actions.items() if action.isChecked()), None)
-
-    def _may_leave_project(self) -> bool:
-        if not self.session.project or not (unsaved := self.session.store.flush()):
-            return True
-        buttons = QMessageBox.StandardButton
-        text = f"The edits to {counted(unsaved, 'picture')} could not be saved. Discard them?"
-        answer = QMessageBox.warning(self, "Unsaved edits", text, buttons.Discard | buttons.Cancel, buttons.Cancel)
-        return answer == buttons.Discard
 
     def _show_store_problem(self, message: str) -> None:
         page: Any = self._stack.currentWidget()
@@ -266,6 +236,8 @@ class Window(QMainWindow):
             self.saving.advance(progress)
 
     def _ask_project(self, new: bool) -> None:
+        from uavdetect.project.folder import Project
+
         title = "Choose or make a folder for the new project" if new else "Open a project or a folder of pictures"
         if not (chosen := QFileDialog.getExistingDirectory(self, title)):
             return

@@ -69,7 +69,7 @@ def check_python(inputs: Path, out: Path) -> None:
 
 def check_window(driver: Any, inputs: Path, out: Path) -> None:
     page = _page(driver, "Dataset", inputs / "many", settled=False)
-    driver.until(page.verdict.text)
+    driver.until(page.problems.verdict.text)
 
 
 def review_window(driver: Any, inputs: Path, out: Path) -> None:

@@ -69,7 +69,7 @@ class Boxes:
 
     def __getitem__(self, rows: Any) -> Boxes:
         """Select by a mask, a list of rows or a slice."""
-        return Boxes(*(column[rows] for column in vars(self).values()))
+        return Boxes(*[column[rows] for column in vars(self).values()])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Boxes) and all(
@@ -107,6 +107,10 @@ def areas(xyxy: np.ndarray) -> np.ndarray:
     return sides(xyxy).prod(axis=-1)
 
 
+def xywh(xyxy: np.ndarray) -> np.ndarray:
+    return np.concatenate([xyxy[..., :2], sides(xyxy)], axis=-1)
+
+
 def around(centre: np.ndarray, size: np.ndarray) -> np.ndarray:
     return np.concatenate([centre - size / 2, centre + size / 2], axis=-1)
 
@@ -129,15 +133,24 @@ def shifted_within(xyxy: np.ndarray, shift: ArrayLike, size: Size) -> np.ndarray
 
 def intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(N, 4), (M, 4) -> (N, M) shared areas."""
-    across = np.minimum(first[:, 2:3], second[:, 2]) - np.maximum(first[:, 0:1], second[:, 0])
-    down = np.minimum(first[:, 3:4], second[:, 3]) - np.maximum(first[:, 1:2], second[:, 1])
-    return np.maximum(across, 0) * np.maximum(down, 0)
+    return _shared(first[:, None], second)
 
 
 def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(N, 4), (M, 4) -> (N, M) intersection over union."""
-    shared = intersections(first, second)
-    return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)
+    return paired_iou(first[:, None], second)
+
+
+def paired_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(..., 4), (..., 4) -> (...), by NumPy's broadcasting."""
+    shared = _shared(first, second)
+    return shared / np.maximum(areas(first) + areas(second) - shared, 1e-9)
+
+
+def _shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    across = np.minimum(first[..., 2], second[..., 2]) - np.maximum(first[..., 0], second[..., 0])
+    down = np.minimum(first[..., 3], second[..., 3]) - np.maximum(first[..., 1], second[..., 1])
+    return np.maximum(across, 0) * np.maximum(down, 0)
 
 
 def same_target(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+DETECTING = ("models/**/*.py", "inference/detector.py", "inference/tracking.py")
+
 
 def cache_folder(name: str) -> Path:
     folder = user_cache_path("uavdetect", appauthor=False, ensure_exists=True) / name
@@ -16,15 +18,14 @@ def cache_folder(name: str) -> Path:
     return folder
 
 
-def cache_key(*parts: object) -> str:
-    """It also changes with the code that detects, so that an upgrade never shows an old result."""
-    return hashlib.sha256(repr(parts).encode() + _code_digest()).hexdigest()[:24]
+def cache_key(*parts: object, code: tuple[str, ...] = DETECTING) -> str:
+    """It also changes with the `code` that works the result out, so that an upgrade never shows an old one."""
+    return hashlib.sha256(repr(parts).encode() + _code_digest(code)).hexdigest()[:24]
 
 
 @cache
-def _code_digest() -> bytes:
-    home = Path(__file__).parent
-    paths = sorted([*(home / "models").rglob("*.py"), home / "inference/detector.py", home / "inference/tracking.py"])
+def _code_digest(patterns: tuple[str, ...]) -> bytes:
+    paths = sorted(path for pattern in patterns for path in Path(__file__).parent.glob(pattern))
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).digest()
 
 

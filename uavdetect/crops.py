@@ -2,13 +2,25 @@
 
 import numpy as np
 
-from uavdetect.boxes import sides
+from uavdetect.boxes import centres, sides
+from uavdetect.pictures import resized
 
 MIN_SIDE, CONTEXT = 24, 1.6  # in pixels, and in box sides
 
 
 def crop_side(xyxy: np.ndarray) -> int:
     return max(MIN_SIDE, round(CONTEXT * sides(xyxy).max()))
+
+
+def close_look(pixels: np.ndarray, xyxy: np.ndarray, longest: int) -> np.ndarray:
+    """The square round a box, shrunk if its side is over `longest`."""
+    side = crop_side(xyxy)
+    return resized(square(pixels, centres(xyxy), side), (min(side, longest),) * 2)
+
+
+def within_square(xyxy: np.ndarray, middle: np.ndarray, side: int) -> np.ndarray:
+    """Corners in the picture -> fractions of that square."""
+    return (xyxy - np.tile(corner_of(middle, side), 2)) / side
 
 
 def square(pixels: np.ndarray, middle: np.ndarray, side: int) -> np.ndarray:

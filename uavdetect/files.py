@@ -3,21 +3,20 @@
 import errno
 import hashlib
 import os
-import re
 import shutil
 import stat
-from collections.abc import Container, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from uavdetect.errors import BadFile
 
-PICTURE_ENDINGS = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 MEGABYTE = 1 << 20
 DIGEST_BLOCKS, DIGEST_BLOCK_BYTES = 64, 1 << 16
 MAX_TEXT_MEGABYTES = 16
-NUMBER_WIDTH = 24
-DIGITS = re.compile(r"(\d+)")
+SETTLING_SECONDS = 3.0  # FAT keeps times to 2 s, so a newer file could change again unseen
 
 
 @contextmanager
@@ -93,6 +92,23 @@ def read_lines(path: Path) -> list[str]:
     return [stripped for line in read_text(path).splitlines() if (stripped := line.strip())]
 
 
+class Stamp(NamedTuple):
+    value: int  # it changes with the files
+    is_settled: bool  # otherwise nothing may be kept under it
+
+
+def stamp_of(*files: str | Path) -> Stamp:
+    value, changed = 0, 0.0
+    try:
+        for status in map(os.stat, files):
+            # A program can set the time of writing back, but not that of the last change of status.
+            value = hash((value, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+            changed = max(changed, status.st_mtime, status.st_ctime)
+    except OSError:  # reading it names the cause
+        return Stamp(0, False)
+    return Stamp(value, changed < time.time() - SETTLING_SECONDS)
+
+
 def content_digest(path: Path) -> str:
     """Identify footage by its length and by blocks spread through it, so that a long clip takes no longer."""
     size = path.stat().st_size
@@ -102,37 +118,6 @@ def content_digest(path: Path) -> str:
             file.seek(offset)
             digest.update(file.read(DIGEST_BLOCK_BYTES))
     return digest.hexdigest()[:32]
-
-
-def distinct_name(stem: str, digest: str, taken: Container[str]) -> str:
-    """Return `stem`, with a short suffix if `taken` holds it. `taken` is case-folded, as some disks are."""
-    return f"{stem}-{digest[:6]}" if stem.casefold() in taken else stem
-
-
-def natural_key(name: str) -> str:
-    """Sort `frame2` before `frame10`. The key is text, which sorts several times faster than a list."""
-    parts = DIGITS.split(name.casefold())
-    parts[1::2] = [digits.zfill(NUMBER_WIDTH) for digits in parts[1::2]]
-    return "\0".join(parts)
-
-
-def walk_files(top: str, prefix: str = "", above: frozenset[str] = frozenset()) -> Iterator[str]:
-    """Yield the relative names of the files below a folder, less hidden ones. Links are followed once."""
-    real = os.path.realpath(top)
-    if real in above or not os.path.isdir(top):
-        return
-    with os.scandir(top) as entries:
-        for entry in entries:
-            if entry.name.startswith(".") or entry.name == "__MACOSX":
-                continue
-            if entry.is_dir():
-                yield from walk_files(entry.path, f"{prefix}{entry.name}/", above | {real})
-            else:
-                yield prefix + entry.name
-
-
-def picture_names(folder: Path) -> Iterator[str]:
-    return (name for name in walk_files(str(folder)) if name.lower().endswith(PICTURE_ENDINGS))
 
 
 def resource(name: str) -> Path:

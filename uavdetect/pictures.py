@@ -1,5 +1,6 @@
 """Reading and writing still pictures. Every reader here applies the EXIF rotation."""
 
+import os
 import warnings
 from pathlib import Path
 from typing import Literal
@@ -10,7 +11,8 @@ from PIL import ExifTags, Image
 
 from uavdetect.boxes import Size
 from uavdetect.errors import BadFile
-from uavdetect.files import PICTURE_ENDINGS, natural_key, require_file, write_atomically
+from uavdetect.files import require_file, write_atomically
+from uavdetect.names import PICTURE_ENDINGS, in_natural_order
 
 PixelFormat = Literal["rgb24", "bgr24", "gray"]
 MAX_MEGAPIXELS = 150
@@ -19,10 +21,6 @@ READ_FLAGS = {"rgb24": cv2.IMREAD_COLOR_RGB, "bgr24": cv2.IMREAD_COLOR_BGR, "gra
 SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_MEGAPIXELS is the limit
-
-
-def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in PICTURE_ENDINGS
 
 
 def picture_size(path: Path) -> Size:
@@ -113,7 +111,7 @@ def pictures_in(path: Path) -> list[Path]:
     """A folder's pictures in natural order, or the one picture."""
     if not path.is_dir():
         return [path]
-    found = [entry for entry in path.iterdir() if is_picture(entry) and not entry.name.startswith(".")]
-    if not found:
+    names = (entry.name for entry in os.scandir(path) if entry.name.lower().endswith(PICTURE_ENDINGS))
+    if not (found := in_natural_order(name for name in names if not name.startswith("."))):
         raise BadFile(path, "is a folder with no pictures in it")
-    return sorted(found, key=lambda entry: natural_key(entry.name))
+    return [path / name for name in found]

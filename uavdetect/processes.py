@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+COLLECT_EVERY = 20_000  # new objects; at Python's 700, reading a large project is largely collecting garbage
+
 
 def start_module(module: str, arguments: list[str], **options: Any) -> subprocess.Popen:
     """Run one of our modules with no console window. The child never runs the window's entry point."""

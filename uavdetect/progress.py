@@ -20,7 +20,11 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Repaired:
-    """Something in a file was put right as it was read. It is no failure, but the user is told."""
+class Notice:
+    """It is no failure, but the user is told."""
 
     message: str
+
+
+class Repaired(Notice):
+    """Something in a file was put right as it was read."""

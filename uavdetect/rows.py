@@ -61,6 +61,11 @@ def one_a_target(rows: np.ndarray) -> np.ndarray:
     return first
 
 
+def targets_of(boxes: Boxes) -> Boxes:
+    """One picture's boxes, without the same box again under a runner-up class."""
+    return boxes[one_a_target(rows_of([boxes], []))]
+
+
 def holds_centre(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
     """(N, 4), (N, 4) -> (N,) bool."""
     return (np.abs(centres(outer) - centres(inner)) <= sides(outer) / 2).all(axis=-1)

@@ -8,10 +8,17 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+RELEASED_AT_ONCE = 1000
 
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def release(items: list) -> None:
+    """Empty a list a part at a time. Freeing 100,000 objects in one go holds up every thread."""
+    while items:
+        del items[-RELEASED_AT_ONCE:]
 
 
 def map_ahead(

@@ -9,11 +9,10 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QInputDialog
 
 from app.annotate.editor import Editor
-from app.annotate.side_lists import CLASS_KEYS
 from app.canvas.box_tool import BoxTool
 from app.dialogs import ask_class, class_name
 from app.page import Page, add_action, add_menu
-from app.session import SUGGESTED_CLASSES
+from app.session import CLASS_KEYS, SUGGESTED_CLASSES
 from uavdetect.assist.speck import CLICK_REACH, box_at
 from uavdetect.assist.tracks import accepted, rejected
 from uavdetect.boxes import NO_TRACK, Boxes, centres, clip, shifted_within, sides
@@ -48,14 +47,14 @@ class BoxCommands(QObject):
         self.duplicate = self._on_box("Duplicate", "Ctrl+D", self._duplicate, "content-duplicate")
         self.difficult = self._on_box("Difficult", "X", self._toggle_difficult, "help-box-outline", checkable=True)
         self.delete = add_action(
-            menu, "Delete the box", ["Del", "Backspace"], partial(editor.when_ready, self._delete), "delete-outline"
+            menu, "Delete the box", ["Del", "Backspace"], editor.deferring(self._delete), "delete-outline"
         )
-        add_action(menu, "Select the next box", "S", partial(editor.when_ready, self._select_next))
+        add_action(menu, "Select the next box", "S", editor.deferring(self._select_next))
         self.close_up = add_action(
             tool.view,
             "Zoom to the target, or back",
             "Z",
-            partial(editor.when_ready, self._zoom_to_target),
+            editor.deferring(self._zoom_to_target),
             "crosshairs-gps",
         )
         # Keys that come in families stay out of the menu.
@@ -63,7 +62,7 @@ class BoxCommands(QObject):
             add_action(tool.view, f"Move {key}", key, self._for_selected(partial(self._nudge, shift)))
             add_action(tool.view, f"Resize {key}", f"Shift+{key}", self._for_selected(partial(self._stretch, shift)))
         for position, key in enumerate(CLASS_KEYS):
-            add_action(tool.view, f"Class {key}", key, partial(editor.when_ready, partial(self.choose_class, position)))
+            add_action(tool.view, f"Class {key}", key, editor.deferring(partial(self.choose_class, position)))
         self.add_class = add_action(menu, "Add a class…", "Ctrl+Shift+N", self._ask_new_class, "plus")
 
     @property
@@ -115,7 +114,7 @@ class BoxCommands(QObject):
                 self.tool.abort_drag()
                 work(self.tool.selected)
 
-        return partial(self.editor.when_ready, run)
+        return self.editor.deferring(run)
 
     def _start_drawing(self) -> None:
         self.tool.hidden = False

@@ -16,7 +16,7 @@ from app.widgets import row
 from uavdetect.assist.crops import enhanced, loop_crops
 from uavdetect.assist.frames import Frames, frames_of
 from uavdetect.boxes import centres
-from uavdetect.crops import corner_of, crop_side, square
+from uavdetect.crops import crop_side, square, within_square
 from uavdetect.pictures import resized
 from uavdetect.project.sequences import Sequence
 
@@ -74,7 +74,7 @@ class CloseUp(QWidget):
             return
         middle, side = (centres(box[0]), crop_side(box[0])) if box and point is None else (point, POINTER_SIDE)
         assert middle is not None
-        shown = box and ((box[0] - np.tile(corner_of(middle, side), 2)) / side, box[1])
+        shown = box and (within_square(box[0], middle, side), box[1])
         self.loupe.show_image(_images(square(bgr, middle, side)[None, :, :, ::-1])[0], shown)
 
     def play(self, place: Place | None, fractions: np.ndarray | None) -> None:

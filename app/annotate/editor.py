@@ -119,6 +119,10 @@ class Editor(QObject):
         else:
             work()
 
+    def deferring(self, work: Callable[[], object]) -> Callable[[], None]:
+        """`work` as an action's: it goes through `when_ready`."""
+        return partial(self.when_ready, work)
+
     def ask(self, work: Callable[[Reader], object], then: Callable) -> None:
         """Read other pictures' labels. Keys pressed meanwhile wait their turn."""
 

@@ -1,18 +1,16 @@
 """The project's pictures, with how far each has come."""
 
 from collections import Counter
-from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from app import theme
+from app.tables import DECORATION, DISPLAY, TOOLTIP, Rows
 from app.widgets import column, label, progress_bar, row, set_share
 from uavdetect.project.catalogue import Picture
 from uavdetect.project.survey import Mark, Status
 
-Index = QModelIndex | QPersistentModelIndex
-ROOT = QModelIndex()
 # Shapes differ as well as colours.
 MARKS = {
     Status.UNLABELLED: ("circle-outline", theme.LIGHT.faint),
@@ -23,30 +21,6 @@ MARKS = {
     Status.DAMAGED: ("alert", theme.LIGHT.bad),
 }
 UNTOUCHED, UNREAD = Mark(Status.UNLABELLED), Mark(Status.LABELLED)
-DISPLAY, DECORATION, TOOLTIP = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.DecorationRole, Qt.ItemDataRole.ToolTipRole
-
-
-class _Pictures(QAbstractTableModel):
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.pictures: list[Picture] = []
-        self.marks: dict[str, Mark] = {}
-        ratio = parent.devicePixelRatioF()
-        self._icons = {status: theme.icon(*mark).pixmap(QSize(16, 16), ratio) for status, mark in MARKS.items()}
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return len(self.pictures)
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return 1
-
-    def data(self, index: Index, role: int = DISPLAY) -> Any:
-        if role == DISPLAY:
-            return self.pictures[index.row()].name
-        if role in (DECORATION, TOOLTIP):
-            status = self.marks.get(self.pictures[index.row()].name, UNTOUCHED).status
-            return self._icons[status] if role == DECORATION else status.value
-        return None
 
 
 class FileList(QWidget):
@@ -57,7 +31,17 @@ class FileList(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._model = _Pictures(self)
+        self.pictures: list[Picture] = []
+        self._marks: dict[str, Mark] = {}
+        icons = {
+            each: theme.icon(*mark).pixmap(QSize(16, 16), self.devicePixelRatioF()) for each, mark in MARKS.items()
+        }
+        roles = {
+            DISPLAY: lambda row: self.pictures[row].name,
+            DECORATION: lambda row: icons[self.status(row)],
+            TOOLTIP: lambda row: self.status(row).value,
+        }
+        self._model = Rows(self, roles)
         self._counts: Counter[Status] = Counter()
         self._fresh: set[str] = set()  # marks that are newer than anything a survey can bring
         self.table = QTableView()
@@ -75,23 +59,18 @@ class FileList(QWidget):
         self.progress_text, self._bar = label(style="muted"), progress_bar()
         self.setLayout(column(row(label("Pictures", "heading"), None, self.progress_text), self._bar, self.table))
 
-    @property
-    def pictures(self) -> list[Picture]:
-        return self._model.pictures
-
     def mark(self, name: str) -> Mark:
-        return self._model.marks.get(name, UNTOUCHED)
+        return self._marks.get(name, UNTOUCHED)
 
     def status(self, position: int) -> Status:
         return self.mark(self.pictures[position].name).status
 
     def set_pictures(self, pictures: list[Picture]) -> None:
-        self._model.beginResetModel()
-        self._model.pictures = pictures
-        self._model.marks = {picture.name: UNREAD for picture in pictures if picture.labelled}
+        self._model.reset(0)
+        self.pictures, self._marks = pictures, {picture.name: UNREAD for picture in pictures if picture.labelled}
         self._fresh.clear()
-        self._model.endResetModel()
-        self._counts = Counter({Status.LABELLED: len(self._model.marks)})
+        self._model.reset(len(pictures))
+        self._counts = Counter({Status.LABELLED: len(self._marks)})
         self._show_counts()
 
     def set_marks(self, marks: dict[str, Mark]) -> None:
@@ -106,7 +85,7 @@ class FileList(QWidget):
 
     def highlight(self, position: int) -> None:
         """It scrolls by half a page, since each scroll paints every row again."""
-        index = self._model.index(position, 0)
+        index = self._model.index(position)
         if not self.table.viewport().rect().contains(self.table.visualRect(index)):
             self.table.scrollTo(index, QTableView.ScrollHint.PositionAtCenter)
         self.table.setCurrentIndex(index)
@@ -116,7 +95,7 @@ class FileList(QWidget):
         for name, mark in changed.items():
             self._counts[self.mark(name).status] -= 1
             self._counts[mark.status] += 1
-            self._model.marks[name] = mark
+            self._marks[name] = mark
         if changed:
             self._show_counts()
 

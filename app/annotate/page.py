@@ -1,29 +1,30 @@
 """Box the targets, picture by picture or a whole pass at once."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QAction, QImage, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+from PySide6.QtGui import QImage, QShowEvent
+from PySide6.QtWidgets import QMenu
 
 from app.annotate.box_commands import BoxCommands
 from app.annotate.browser import Browser
 from app.annotate.close_up import CloseUp
 from app.annotate.editor import Editor, Loaded
 from app.annotate.file_list import FileList
+from app.annotate.picture_commands import PictureCommands
 from app.annotate.proposal_commands import ProposalCommands
 from app.annotate.side_lists import BoxList, ClassList
 from app.annotate.timeline import Timeline
 from app.annotate.track_commands import TrackCommands
+from app.banner import Banner
 from app.canvas.box_tool import BoxTool
 from app.canvas.view import FrameView
 from app.canvas.zoom_actions import zoom_controls
 from app.page import Page, add_action, add_menu, add_separator
 from app.session import Session
-from app.widgets import Banner, ElidedLabel, EmptyState, action_button, button, column, holding, label, panel, row, tool
+from app.widgets import ElidedLabel, EmptyState, action_button, button, column, holding, label, panel, row, tool
 from uavdetect.boxes import NO_TRACK, centres
 from uavdetect.project.catalogue import Picture
 
@@ -41,6 +42,7 @@ class AnnotatePage(Page):
         self.commands = BoxCommands(self, self.editor, self.tool)
         self.tracks = TrackCommands(self.commands, self.browser.place_of)
         self.proposals = ProposalCommands(self.commands, self.browser.place_of, lambda: self.browser.sequences)
+        self.picture_commands = PictureCommands(self.commands, self.browser)
         self.timeline, self.close_up = Timeline(self.files.mark), CloseUp()
         self.damage = Banner()  # belongs to the picture on screen, and goes with it
         self._watched: tuple[str, int, np.ndarray] | None = None  # the last selected box: clip, track, centre
@@ -53,7 +55,7 @@ class AnnotatePage(Page):
         self.browser.leaving.connect(self._leave_picture)
         self.browser.listed.connect(self._listed)
         self.browser.foreign_labels_found.connect(self._offer_import)
-        for source in (self.commands, self.tracks, self.proposals):
+        for source in (self.commands, self.tracks, self.proposals, self.picture_commands):
             source.said.connect(self.message.setText)
         self.tracks.stopped.connect(self._show_unsure)
         self.proposals.proposed.connect(self.browser.survey_again)
@@ -77,20 +79,13 @@ class AnnotatePage(Page):
         self._show_labels()
 
     def _build(self) -> None:
-        editor, commands, browser = self.editor, self.commands, self.browser
-        going, seeing = add_menu(self, "Picture"), add_menu(self, "View")
+        commands, picture = self.commands, self.picture_commands
+        seeing = add_menu(self, "View")
         add_separator(self)
-        self._undo = self._command(self, "Undo", "Ctrl+Z", editor.undo, "undo")
-        self._redo = self._command(self, "Redo", ["Ctrl+Shift+Z", "Ctrl+Y"], editor.redo, "redo")
-        back = add_action(going, "Previous picture", "A", partial(browser.step, -1), "chevron-left")
-        forward = add_action(going, "Next picture", "D", partial(browser.step, 1), "chevron-right")
-        self._command(going, "Next picture that needs a look", "N", browser.go_to_unfinished)
-        self._verify = self._command(going, "Verify", "Space", editor.toggle_verified, "check-circle-outline")
-        self._verify.setCheckable(True)
-        self._command(going, "Save, or mark as empty", "Ctrl+S", editor.save)
-        self._command(going, "Take the previous picture's boxes", "Ctrl+V", self._take_previous, "content-paste")
-        self._command(going, "Move the picture to the trash", "Ctrl+Shift+D", self._trash)
-        add_action(going, "Choose the label folder…", "Ctrl+R", self._ask_label_folder)
+        self._undo = add_action(self, "Undo", "Ctrl+Z", self.editor.deferring(self.editor.undo), "undo")
+        self._redo = add_action(
+            self, "Redo", ["Ctrl+Shift+Z", "Ctrl+Y"], self.editor.deferring(self.editor.redo), "redo"
+        )
         self.centred = add_action(
             seeing, "Keep the target centred", "C", self._centre, "image-filter-center-focus", checkable=True
         )
@@ -103,8 +98,8 @@ class AnnotatePage(Page):
         self._name, self._state, self.message = ElidedLabel("heading"), ElidedLabel("muted"), ElidedLabel("muted")
         self._state.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         worded = (tool(action, True) for action in (commands.draw, self.tracks.follow, self.proposals.propose))
-        tools = *worded, *map(tool, [commands.delete, self._undo, self._redo]), label(" "), tool(back), tool(forward)
-        top = row(*tools, (self._name, 1), (self._state, 1), label(" "), tool(self._verify, True), spacing=2)
+        tools = *worded, *map(tool, [commands.delete, self._undo, self._redo]), label(" "), *map(tool, picture.steps)
+        top = row(*tools, (self._name, 1), (self._state, 1), label(" "), tool(picture.verify, True), spacing=2)
         verdicts = [action_button(action) for action in self.proposals.verdicts]
         for each in verdicts:
             each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -133,11 +128,6 @@ class AnnotatePage(Page):
             "Extract frames from your videos, and box the drones in them here.",
             button("Add footage", partial(self.session.page_wanted.emit, "Footage"), primary=True),
         )
-
-    def _command(
-        self, owner: QWidget, text: str, keys: str | Sequence[str], work: Callable[[], object], icon: str = ""
-    ) -> QAction:
-        return add_action(owner, text, keys, partial(self.editor.when_ready, work), icon)
 
     def _project_opened(self) -> None:
         self.banner.clear()
@@ -223,8 +213,8 @@ class AnnotatePage(Page):
             action.setEnabled(track != NO_TRACK)
         self._verdicts.setVisible(bool(len(proposals)))
         commands.difficult.setChecked(selected is not None and bool(boxes.difficult[selected]))
-        self._verify.setChecked(bool(current and current.annotation and current.annotation.verified))
-        self._verify.setEnabled(not (current and current.problem))
+        self.picture_commands.verify.setChecked(bool(current and current.annotation and current.annotation.verified))
+        self.picture_commands.verify.setEnabled(not (current and current.problem))
         self._undo.setEnabled(bool(self.editor.store.history.done))
         self._redo.setEnabled(bool(self.editor.store.history.undone))
         self._magnify()
@@ -270,30 +260,3 @@ class AnnotatePage(Page):
     def _hide_boxes(self, hidden: bool) -> None:
         self.tool.hidden = hidden
         self.commands.select(None)
-
-    def _take_previous(self) -> None:
-        if self.browser.position > 0:
-            previous = self.files.pictures[self.browser.position - 1]
-            current = self.editor.current
-            places = current and [self.browser.place_of(each) for each in (previous, current.picture)]
-            same_clip = bool(places and places[0] and places[1] and places[0][0] is places[1][0])
-            self.editor.ask(lambda read: read(previous).boxes, partial(self.commands.take_boxes, same_clip))
-
-    def _trash(self) -> None:
-        def trashed() -> None:
-            if not picture.path.exists():
-                self.message.setText(f"{picture.name} and its labels are in the trash.")
-            self.session.pictures_changed.emit()
-
-        if self.editor.current:
-            picture = self.editor.current.picture
-            self.editor.store.trash([picture], trashed)
-
-    def _ask_label_folder(self) -> None:
-        project = self.session.project
-        if not project or self.editor.store.flush():
-            return
-        if chosen := QFileDialog.getExistingDirectory(self, "Choose the label folder", str(project.root)):
-            self.editor.store.open(project)
-            self.editor.worker.call(partial(project.use_label_folder, Path(chosen)))
-            self.browser.reset()

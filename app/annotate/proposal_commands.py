@@ -16,7 +16,6 @@ from app.page import add_action, add_menu
 from app.widgets import ProgressRow, counted
 from uavdetect.assist.tracks import Tracks, accepted, rejected
 from uavdetect.boxes import Boxes
-from uavdetect.inference.settings import DEFAULT_THRESHOLD
 from uavdetect.progress import Problem, Progress
 from uavdetect.project.catalogue import Picture
 from uavdetect.project.sequences import Sequence
@@ -40,7 +39,7 @@ class ProposalCommands(QObject):
         self.propose = add_action(self.menu, "Pre-label…", "P", self._ask, "auto-fix")
         self.propose.setToolTip("Have a model propose boxes, in the background (P)")
         self.verdicts = [
-            add_action(self.menu, text, keys, partial(self.editor.when_ready, work))
+            add_action(self.menu, text, keys, self.editor.deferring(work))
             for text, keys, work in (
                 ("Accept", ["Return", "Enter"], partial(self._judge, accepted)),
                 ("Accept the track", ["Shift+Return", "Shift+Enter"], partial(self._judge_track, True)),
@@ -59,15 +58,15 @@ class ProposalCommands(QObject):
             return
         model, scope, threshold = ModelChoice(self.page), QComboBox(), QDoubleSpinBox()
         scope.addItems(["All pictures, this clip first", "This clip"])
-        threshold.setRange(0.05, 0.95)
+        threshold.setRange(0, 0.95)
         threshold.setSingleStep(0.05)
-        threshold.setValue(DEFAULT_THRESHOLD)
+        threshold.setSpecialValueText("The model's own")
         note = "Proposals never replace a box, and are not trained on until you accept them. You can go on labelling."
         if ask_form(self.page, "Pre-label", {"Model": model, "For": scope, "Least score": threshold}, "Propose", note):
             others = [] if scope.currentIndex() else [each for each in self._sequences() if each is not place[0]]
             self._count = 0
             self.progress.begin("Preparing the model…")
-            work = _propose(project, [place[0], *others], model.path, threshold.value())
+            work = _propose(project, [place[0], *others], model.path, threshold.value() or None)
             self.job = Job(self, work, self._heard, self.page.banner.show_problem, self._ended)
 
     def _heard(self, event: Any) -> None:

@@ -42,12 +42,10 @@ class TrackCommands(QObject):
         self.editor.store.changed.connect(self._drop_undone)
 
         self.menu = add_menu(self.page, "Track")
-        self.follow = add_action(
-            self.menu, "Follow", "F", partial(self.editor.when_ready, self._follow), "vector-polyline"
-        )
+        self.follow = add_action(self.menu, "Follow", "F", self.editor.deferring(self._follow), "vector-polyline")
         self.follow.setToolTip("Follow the selected box forward and backward through its clip (F)")
         self.on_track = [
-            add_action(self.menu, text, key, partial(self.editor.when_ready, partial(self._on_track, work)))
+            add_action(self.menu, text, key, self.editor.deferring(partial(self._on_track, work)))
             for text, key, work in (
                 ("Interpolate between keyframes", "I", self._interpolate),
                 ("Rename the track…", "Ctrl+Shift+E", self._rename),

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from app.canvas.overlay import HALO, INK, MAX_CAPTIONS, at_least, paint_box, paint_caption, paint_proposal
+from app.canvas.overlay import HALO, INK, MAX_CAPTIONS, at_least, paint_box, paint_caption, paint_crowd, paint_proposal
 from app.canvas.view import FrameView
 from uavdetect.boxes import NO_TRACK, Boxes, Size, areas, clip, ordered, shifted_within, sides
 
@@ -121,23 +121,9 @@ class BoxTool(QObject):
 
     def paint(self, painter: QPainter) -> None:
         drag = self._drag
-        for row in range(0 if self.hidden else len(self.proposals)):
-            name, rect = self.proposals.labels[row], self.view.screen_rect(self.proposals.xyxy[row])
-            outline = paint_proposal(painter, rect, self.colours[name], row == self.selected_proposal)
-            if row < MAX_CAPTIONS:
-                paint_caption(painter, outline, f"{name}? {self.proposals.scores[row]:.2f}", self.colours[name], True)
-        for row in range(0 if self.hidden else len(self.boxes)):
-            xyxy = drag.xyxy if drag and drag.row == row else self.boxes.xyxy[row]
-            name, rect = self.boxes.labels[row], self.view.screen_rect(xyxy)
-            outline = paint_box(
-                painter, rect, self.colours[name], bool(self.boxes.difficult[row]), len(self.boxes) > MAX_CAPTIONS
-            )
-            if row == self.selected:
-                self._paint_handles(painter, rect)
-                outline = at_least(rect, GRIP_SIDE).adjusted(0, -HANDLE_SIDE / 2, 0, HANDLE_SIDE / 2)
-                paint_caption(painter, outline, f"{title(self.boxes, row)}  {size_text(xyxy)}", self.colours[name])
-            elif len(self.boxes) <= MAX_CAPTIONS:
-                paint_caption(painter, outline, title(self.boxes, row), self.colours[name])
+        if not self.hidden:
+            self._paint_proposals(painter)
+            self._paint_boxes(painter)
         if drag and drag.row is None:
             outline = paint_box(painter, self.view.screen_rect(drag.xyxy), self.drawing_colour)
             paint_caption(painter, outline, size_text(drag.xyxy), self.drawing_colour)
@@ -192,6 +178,29 @@ class BoxTool(QObject):
             if max(abs(offset.x()), abs(offset.y())) <= HANDLE_REACH:
                 return handle
         return None
+
+    def _paint_proposals(self, painter: QPainter) -> None:
+        for row, name in enumerate(self.proposals.labels):
+            rect = self.view.screen_rect(self.proposals.xyxy[row])
+            outline = paint_proposal(painter, rect, self.colours[name], row == self.selected_proposal)
+            if row < MAX_CAPTIONS:
+                paint_caption(painter, outline, f"{name}? {self.proposals.scores[row]:.2f}", self.colours[name], True)
+
+    def _paint_boxes(self, painter: QPainter) -> None:
+        boxes, drag, crowded = self.boxes, self._drag, len(self.boxes) > MAX_CAPTIONS
+        singly = boxes.difficult | (np.arange(len(boxes)) == self.selected) | (not crowded)
+        if crowded:
+            paint_crowd(painter, self.view, boxes[~singly], self.colours)
+        for row in np.flatnonzero(singly).tolist():
+            xyxy = drag.xyxy if drag and drag.row == row else boxes.xyxy[row]
+            colour, rect = self.colours[boxes.labels[row]], self.view.screen_rect(xyxy)
+            outline = paint_box(painter, rect, colour, bool(boxes.difficult[row]))
+            if row == self.selected:
+                self._paint_handles(painter, rect)
+                outline = at_least(rect, GRIP_SIDE).adjusted(0, -HANDLE_SIDE / 2, 0, HANDLE_SIDE / 2)
+                paint_caption(painter, outline, f"{title(boxes, row)}  {size_text(xyxy)}", colour)
+            elif not crowded:
+                paint_caption(painter, outline, title(boxes, row), colour)
 
     def _paint_handles(self, painter: QPainter, rect: QRectF) -> None:
         painter.setPen(QPen(INK, 1))

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from app.canvas.view import FrameView
-from uavdetect.boxes import Boxes
+from uavdetect.boxes import Boxes, around, centres, sides, xywh
 from uavdetect.inference.drawing import caption
 
 INK, HALO = QColor("#101010"), QColor(0, 0, 0, 110)
@@ -21,15 +22,11 @@ def at_least(rect: QRectF, side: float) -> QRectF:
     return rect.adjusted(-across, -down, across, down)
 
 
-def paint_box(painter: QPainter, rect: QRectF, colour: str, dashed: bool = False, crowded: bool = False) -> QRectF:
+def paint_box(painter: QPainter, rect: QRectF, colour: str, dashed: bool = False) -> QRectF:
     """The outline lies outside the box, so that it hides nothing of a small target. Return the outline."""
     outline = at_least(rect.adjusted(-LINE / 2, -LINE / 2, LINE / 2, LINE / 2), MIN_OUTLINE)
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing, not crowded)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    if crowded and not dashed:  # a hairline is far quicker
-        painter.setPen(QColor(colour))
-        painter.drawRect(outline)
-        return outline
     painter.setPen(QPen(HALO, 1))
     painter.drawRect(outline.adjusted(-1, -1, 1, 1))
     pen = QPen(QColor(colour), LINE, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
@@ -37,6 +34,18 @@ def paint_box(painter: QPainter, rect: QRectF, colour: str, dashed: bool = False
     painter.setPen(pen)
     painter.drawRect(outline)
     return outline
+
+
+def paint_crowd(painter: QPainter, view: FrameView, boxes: Boxes, colours: Mapping[str, str]) -> None:
+    """Hairlines, in one call for each class, which is far quicker than `paint_box` for each."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    origin = view.to_screen(0, 0)
+    middles = centres(boxes.xyxy) * view.zoom + (origin.x(), origin.y())
+    places = xywh(around(middles, np.maximum(sides(boxes.xyxy) * view.zoom + LINE, MIN_OUTLINE)))
+    for name in dict.fromkeys(boxes.labels):
+        painter.setPen(QColor(colours[name]))
+        painter.drawRects([QRectF(*place) for place in places[boxes.labels == name].tolist()])
 
 
 def paint_proposal(painter: QPainter, rect: QRectF, colour: str, selected: bool) -> QRectF:
@@ -83,10 +92,12 @@ class DetectionLayer:
         for xyxy in self.truth.xyxy:
             paint_box(painter, self.view.screen_rect(xyxy), "white", dashed=True)
         boxes = self.shown
-        for row in reversed(range(len(boxes))):  # the best is painted last, on top
+        if len(boxes) > MAX_CAPTIONS:
+            paint_crowd(painter, self.view, boxes[MAX_CAPTIONS:], self.colours)
+        for row in reversed(range(min(len(boxes), MAX_CAPTIONS))):  # the best is painted last, on top
             colour = self.colours[boxes.labels[row]]
-            outline = paint_box(painter, self.view.screen_rect(boxes.xyxy[row]), colour, crowded=row >= MAX_CAPTIONS)
-            if self._captions and row < MAX_CAPTIONS:
+            outline = paint_box(painter, self.view.screen_rect(boxes.xyxy[row]), colour)
+            if self._captions:
                 paint_caption(painter, outline, caption(boxes, row), colour)
 
     def press(self, position: QPointF) -> bool:

@@ -12,6 +12,7 @@ from app.canvas.view import to_image
 from app.compare.plots import ChartPlot, ConfusionPlot
 from app.jobs import Job
 from app.page import Page
+from app.plots import Slot
 from app.widgets import ElidedLabel, column, label, panel, plain_tip, row
 from uavdetect.evaluation import charts
 from uavdetect.evaluation.evaluation import Evaluation
@@ -30,18 +31,15 @@ class ErrorsView(QWidget):
         self._evaluation: Evaluation | None = None
         self._job: Job | None = None
         self.examples: list[Example] = []
-        self.curves, self.speed, self.alarms, self.classes, self.sizes = (ChartPlot() for _ in range(5))
-        self.confusion = ConfusionPlot()
+        self.curves, self.speed, self.alarms = (Slot(ChartPlot) for _ in range(3))
+        self.classes, self.sizes = (Slot(partial(ChartPlot, pick)) for pick in (self._show_class, self._show_size))
+        self.confusion = Slot(partial(ConfusionPlot, self._show_confusion))
         self.model, self.kind, self.rule = QComboBox(), QComboBox(), QComboBox()
         self.rule.addItems(["IoU", "centre"])
         for choice in (self.model, self.kind, self.rule):
             choice.activated.connect(self._draw)
             choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             choice.setMinimumContentsLength(8)
-        self.classes.picked.connect(self._show_class)
-        self.sizes.picked.connect(self._show_size)
-        self.confusion.picked.connect(self._show_confusion)
-
         self.title, self.crops = ElidedLabel("muted"), QListWidget()
         self.crops.setViewMode(QListView.ViewMode.IconMode)
         self.crops.setMovement(QListView.Movement.Static)
@@ -85,8 +83,10 @@ class ErrorsView(QWidget):
         ):
             plot.setVisible(chart is not None)
             if chart:
-                plot.draw(chart)
-        self.confusion.draw(scored.name, [*scored.pictures.names, BACKGROUND], scored.pictures.confusion)
+                plot.draw(ChartPlot.draw, chart)
+        self.confusion.draw(
+            ConfusionPlot.draw, scored.name, [*scored.pictures.names, BACKGROUND], scored.pictures.confusion
+        )
 
     def _show_class(self, model: int, kind: int) -> None:
         assert self._evaluation

@@ -1,12 +1,14 @@
 """Drawing an evaluation's charts and its confusion matrix. A click asks for the crops behind it."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent
 
 from app import theme
-from app.plots import Plot
+from app.plots import NO_PEN, Plot
 from uavdetect.evaluation.charts import Chart
 from uavdetect.palette import LINES
 
@@ -14,20 +16,15 @@ MAX_NAME = 12  # letters on an axis
 MAX_WRITTEN_CLASSES = 12  # a larger matrix shows only its colours
 
 
-class _Clickable(Plot):
-    def place_of(self, event: QMouseEvent) -> QPointF:
-        return self.getViewBox().mapSceneToView(self.mapToScene(event.position().toPoint()))
-
-
 def _ticks(names: tuple[str, ...] | list[str], longest: int = MAX_NAME) -> list[list[tuple[int, str]]]:
     return [[(place, name if len(name) <= longest else f"{name[: longest - 1]}…") for place, name in enumerate(names)]]
 
 
-class ChartPlot(_Clickable):
-    picked = Signal(int, int)  # the model, and the group of bars
-
-    def __init__(self) -> None:
+class ChartPlot(Plot):
+    def __init__(self, pick: Callable[[int, int], object] = lambda *_: None) -> None:
+        """`pick` gets the model and the group of bars that were clicked."""
         super().__init__("")
+        self._pick = pick
         self.chart: Chart | None = None
         self.showGrid(y=True, alpha=0.15)
 
@@ -40,7 +37,7 @@ class ChartPlot(_Clickable):
         for (across, up), colour in zip(chart.series, LINES, strict=False):
             if chart.bars:
                 self.addItem(
-                    pg.BarGraphItem(x=across, height=up, width=0.9 * chart.bar_width, brush=colour, pen=pg.mkPen(None))
+                    pg.BarGraphItem(x=across, height=up, width=0.9 * chart.bar_width, brush=colour, pen=NO_PEN)
                 )
             else:
                 marks = (
@@ -52,15 +49,14 @@ class ChartPlot(_Clickable):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.chart and self.chart.bars:
             distances = np.abs(np.array([across for across, _ in self.chart.series]) - self.place_of(event).x())
-            self.picked.emit(*divmod(int(distances.argmin()), len(self.chart.bars)))
+            self._pick(*divmod(int(distances.argmin()), len(self.chart.bars)))
 
 
-class ConfusionPlot(_Clickable):
-    picked = Signal(int, int)  # the true class, and the one that was found
-
-    def __init__(self) -> None:
+class ConfusionPlot(Plot):
+    def __init__(self, pick: Callable[[int, int], object]) -> None:
+        """`pick` gets the true class of the cell that was clicked, and the one that was found."""
         super().__init__("")
-        self._size = 0
+        self._pick, self._size = pick, 0
         self.invertY()
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
@@ -84,4 +80,4 @@ class ConfusionPlot(_Clickable):
         place = self.place_of(event)
         cell = round(place.y()), round(place.x())
         if all(0 <= each < self._size for each in cell):
-            self.picked.emit(*cell)
+            self._pick(*cell)

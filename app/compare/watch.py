@@ -1,11 +1,11 @@
 """The models on one clip, side by side or overlaid, with one player and one zoom."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
@@ -16,6 +16,7 @@ from app.choices import Confidence, SourceChoice, project_videos
 from app.compare.contenders import LETTERS, Contenders
 from app.compare.layer import FALSE_ALARM, HIT, MISS, CompareLayer, Opinion
 from app.jobs import Job, Worker
+from app.pacing import Refresher
 from app.page import VIDEO_FILTER, Page, add_action
 from app.widgets import ElidedLabel, EmptyState, ProgressRow, action_button, column, counted, holding, label, row, tool
 from uavdetect.boxes import Boxes
@@ -47,10 +48,8 @@ class WatchTab(QStackedWidget):
         self.spans = np.zeros((0, 2), int)  # where they disagree
         self._jobs: dict[Analysis, Job] = {}
         self._thresholds_of: list[tuple | None] = [None] * len(LETTERS)
-        self._worker, self._surveying = Worker(self, page.banner.show_problem), False
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._survey)
-
+        self._worker = Worker(self, page.banner.show_problem)
+        self._overview = Refresher(self, self._plan_overview, self._show_overview, page.banner.show_problem)
         open_video = add_action(page, "Open a video…", "Ctrl+I", self._ask_video, "filmstrip")
         self.overlay = add_action(page, "Overlay", "O", self._arrange, "layers-outline", checkable=True)
         back = add_action(page, "Previous disagreement", "Shift+N", partial(self._jump, -1), "chevron-double-left")
@@ -180,8 +179,7 @@ class WatchTab(QStackedWidget):
                 self.confidences[place].set(own[1])
         self.progress.setVisible(bool(self._jobs))
         self._show_boxes()
-        if not self._timer.isActive() or milliseconds < self._timer.remainingTime():
-            self._timer.start(milliseconds)
+        self._overview.request(milliseconds)
 
     def _show_boxes(self) -> None:
         number, opinions = self.player.number, []
@@ -199,16 +197,12 @@ class WatchTab(QStackedWidget):
         self._legend.setVisible(bool(self.labels))
         self._legend.setEnabled(labels is not None)
 
-    def _survey(self) -> None:
-        if self._surveying:
-            self._timer.start(20)
-        elif self.player.reel and self.analyses:
-            self._surveying = True
-            thresholds = [each.value for each in self.confidences]
-            self._worker.call(partial(_overview, self.analyses, thresholds, self.player.reel), self._surveyed)
+    def _plan_overview(self) -> Callable[[], _Overview] | None:
+        if not self.player.reel or not self.analyses:
+            return None
+        return partial(_overview, self.analyses, [each.value for each in self.confidences], self.player.reel)
 
-    def _surveyed(self, overview: _Overview) -> None:
-        self._surveying = False
+    def _show_overview(self, overview: _Overview) -> None:
         if overview.analyses == self.analyses:
             self.spans = overview.spans
             self.strip.show_lanes(overview.lanes, overview.reached)

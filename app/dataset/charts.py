@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from app import theme
 from app.canvas.overlay import DetectionLayer
 from app.canvas.view import FrameView, to_image
-from app.plots import Plot
+from app.plots import NO_PEN, Plot, Slot
 from app.widgets import row
 from uavdetect.boxes import Boxes
 from uavdetect.health.view import NetworkView
@@ -19,49 +19,71 @@ from uavdetect.health.view import NetworkView
 MAX_POINTS = 2000
 BINS_AN_OCTAVE = 4
 INPUTS = 5
+# Sizes are plotted by their logarithm, since they span from specks to whole pictures.
+OCTAVES = [[(power, f"{2**power}") for power in range(14)]]
 
 
-class Charts(QWidget):
-    """Sizes are plotted by their logarithm, since they span from specks to whole pictures."""
-
+class SizePlot(Plot):
     def __init__(self) -> None:
-        super().__init__()
-        self.sizes = Plot("Box sizes", "long side, px")
-        self.anchors = Plot("Anchors", "width, px", "height, px")
-        self.places = Plot("Positions")
-        self.places.invertY()
-        for side in ("left", "bottom"):
-            self.places.hideAxis(side)
-        octaves = [[(power, f"{2**power}") for power in range(14)]]
-        for plot, side in ((self.sizes, "bottom"), (self.anchors, "bottom"), (self.anchors, "left")):
-            plot.getAxis(side).setTicks(octaves)
-        self.setLayout(row((self.sizes, 1), (self.anchors, 1), (self.places, 1)))
+        super().__init__("Box sizes", "long side, px")
+        self.getAxis("bottom").setTicks(OCTAVES)
 
-    def draw(self, view: NetworkView | None, heat: np.ndarray, colours: Mapping[str, str]) -> None:
-        for plot in (self.sizes, self.anchors, self.places):
-            plot.clear()
-        image = pg.ImageItem(np.log1p(heat), colorMap="viridis", levels=(0, max(np.log1p(heat.max()), 1)))
-        image.setRect(QRectF(0, 0, 4, 3))
-        self.places.addItem(image)
-        self.places.setAspectLocked()
+    def draw(self, view: NetworkView | None) -> None:
+        self.clear()
         if view is None:
             return
-        logs, ink, limit = np.log2(np.maximum(view.sizes, 1)), theme.colours(), np.log2(view.smallest)
-        steps = np.floor((logs.max(axis=1) - limit) * BINS_AN_OCTAVE)  # so that the limit is an edge between two bars
+        logs, ink, limit = np.log2(np.maximum(view.sizes.max(axis=1), 1)), theme.colours(), np.log2(view.smallest)
+        steps = np.floor((logs - limit) * BINS_AN_OCTAVE)  # so that the limit is an edge between two bars
         bins, counts = np.unique(steps, return_counts=True)
         brushes = [ink.bad if step < 0 else ink.accent_hover for step in bins]
         bars = {"x0": limit + bins / BINS_AN_OCTAVE, "width": 0.9 / BINS_AN_OCTAVE, "height": counts}
-        self.sizes.addItem(pg.BarGraphItem(**bars, brushes=brushes, pen=pg.mkPen(None)))
-        self.sizes.addLine(x=limit, pen=pg.mkPen(ink.bad, style=Qt.PenStyle.DashLine))
-        self.sizes.setXRange(min(logs.max(axis=1).min(), limit) - 0.3, max(logs.max(), limit) + 0.3)
-        points, labels = (each[:: 1 + len(logs) // MAX_POINTS] for each in (logs, view.labels))
+        self.addItem(pg.BarGraphItem(**bars, brushes=brushes, pen=NO_PEN))
+        self.addLine(x=limit, pen=pg.mkPen(ink.bad, style=Qt.PenStyle.DashLine))
+        self.setXRange(min(logs.min(), limit) - 0.3, max(logs.max(), limit) + 0.3)
+
+
+class AnchorPlot(Plot):
+    def __init__(self) -> None:
+        super().__init__("Anchors", "width, px", "height, px")
+        for side in ("bottom", "left"):
+            self.getAxis(side).setTicks(OCTAVES)
+
+    def draw(self, view: NetworkView | None, colours: Mapping[str, str]) -> None:
+        self.clear()
+        if view is None:
+            return
+        sizes, labels = (each[:: 1 + len(view.sizes) // MAX_POINTS] for each in (view.sizes, view.labels))
+        points, ink = np.log2(np.maximum(sizes, 1)), theme.colours()
         for name in dict.fromkeys(labels):
-            self.anchors.addItem(
-                pg.ScatterPlotItem(pos=points[labels == name], size=3, pen=None, brush=f"{colours[name]}90")
-            )
-        self.anchors.addItem(
-            pg.ScatterPlotItem(pos=np.log2(view.anchors), symbol="+", size=12, pen=ink.panel, brush=ink.text)
-        )
+            self.addItem(pg.ScatterPlotItem(pos=points[labels == name], size=3, pen=None, brush=f"{colours[name]}90"))
+        self.addItem(pg.ScatterPlotItem(pos=np.log2(view.anchors), symbol="+", size=12, pen=ink.panel, brush=ink.text))
+
+
+class PlacePlot(Plot):
+    def __init__(self) -> None:
+        super().__init__("Positions")
+        self.invertY()
+        for side in ("left", "bottom"):
+            self.hideAxis(side)
+
+    def draw(self, heat: np.ndarray) -> None:
+        self.clear()
+        image = pg.ImageItem(np.log1p(heat), colorMap="viridis", levels=(0, max(np.log1p(heat.max()), 1)))
+        image.setRect(QRectF(0, 0, 4, 3))
+        self.addItem(image)
+        self.setAspectLocked()
+
+
+class Charts(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.sizes, self.anchors, self.places = Slot(SizePlot), Slot(AnchorPlot), Slot(PlacePlot)
+        self.setLayout(row((self.sizes, 1), (self.anchors, 1), (self.places, 1)))
+
+    def draw(self, view: NetworkView | None, heat: np.ndarray, colours: Mapping[str, str]) -> None:
+        self.sizes.draw(SizePlot.draw, view)
+        self.anchors.draw(AnchorPlot.draw, view, colours)
+        self.places.draw(PlacePlot.draw, heat)
 
 
 class Inputs(QWidget):

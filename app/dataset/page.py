@@ -1,26 +1,24 @@
 """What the project holds, how it is split, and what is wrong with it."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QShowEvent
-from PySide6.QtWidgets import QComboBox, QListWidget, QSpinBox
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QSpinBox
 
-from app import theme
-from app.annotate.side_lists import swatch
 from app.dataset.charts import INPUTS, Charts, Inputs
+from app.dataset.clip_table import ClipTable
+from app.dataset.problems import Problems
 from app.jobs import Job, Worker
 from app.page import Page, add_action, add_separator
 from app.session import Session
 from app.tables import Table
+from app.theme import swatch
 from app.widgets import (
     ElidedLabel,
     EmptyState,
-    ProgressRow,
     action_button,
     button,
     column,
@@ -28,28 +26,22 @@ from app.widgets import (
     holding,
     label,
     panel,
-    plain_tip,
     row,
     tool,
 )
 from uavdetect.errors import Refusal
-from uavdetect.health.findings import find_problems
-from uavdetect.health.inventory import DEFAULT_TEST, DEFAULT_VAL, ClipCounts, Finding, Inventory, take_inventory
+from uavdetect.health.inventory import DEFAULT_TEST, DEFAULT_VAL, ClipCounts, Inventory, take_inventory
 from uavdetect.health.view import NetworkView, network_view, position_heat, training_inputs
 from uavdetect.models.table import DEFAULT_MODEL, MODELS
 from uavdetect.progress import Progress
-from uavdetect.project.split_lists import SPLITS
-
-MAX_LISTED = 2000  # problems
+from uavdetect.project.split_lists import SPLITS, Split
 
 
 class DatasetPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.inventory: Inventory | None = None
-        self.findings: list[Finding] = []
         self.view: NetworkView | None = None
-        self._clips: list[ClipCounts] = []
         self._job: Job | None = None
         self._stale, self._seed = True, 0
         self._turn = 0  # counts changes, so that counts from before one are not shown
@@ -68,24 +60,17 @@ class DatasetPage(Page):
         shuffle = add_action(self, "Show other training inputs", "S", self._shuffle, "shuffle-variant")
         again = add_action(self, "Check again", "F5", self._outdated, "refresh")
 
-        self.classes, self.clips = Table(["Boxes", *SPLITS]), Table(["Clip", "Labelled", "Boxes", "Split"])
-        self.problems = QListWidget()
-        self.problems.setWordWrap(True)
-        self.problems.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.classes, self.clips, self.problems = Table(["Boxes", *SPLITS]), ClipTable(), Problems(self, again)
         self.classes.setSelectionMode(Table.SelectionMode.NoSelection)
-        self.clips.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self.clips.itemSelectionChanged.connect(self._refresh)
         self.clips.itemDoubleClicked.connect(self._open_clip)
-        self.problems.itemClicked.connect(self._open_problem)
-        self.problems.itemActivated.connect(self._open_problem)
         self.model = QComboBox()
         self.model.addItems(list(MODELS))
         self.model.setCurrentText(DEFAULT_MODEL)
         self.model.currentTextChanged.connect(self._look)
         self.shares = [_percent(share) for share in (DEFAULT_VAL, DEFAULT_TEST)]
         self.charts, self.inputs = Charts(), Inputs()
-        self.total, self.seen, self.verdict = ElidedLabel("heading"), ElidedLabel("muted"), ElidedLabel("muted")
-        self.progress = ProgressRow(None)
+        self.total, self.seen = ElidedLabel("heading"), ElidedLabel("muted")
 
         moves = [action_button(action, text=split) for action, split in zip(self.moves, SPLITS, strict=True)]
         left = panel(
@@ -98,11 +83,7 @@ class DatasetPage(Page):
         )
         seeing = row(label("As seen by", "heading"), self.model, (self.seen, 1))
         inputs = row(label("Training inputs", "heading"), None, tool(shuffle))
-        checking = row(label("Problems", "heading"), (self.verdict, 1), tool(again))
-        right = column(
-            (panel(seeing, (self.charts, 1), inputs, self.inputs), 5),
-            (panel(checking, self.problems, self.progress), 2),
-        )
+        right = column((panel(seeing, (self.charts, 1), inputs, self.inputs), 5), (self.problems, 2))
         self._main = holding(row(left, (right, 1), spacing=10))
         self._no_project = self.no_project_view("This page shows what a project's labels hold.")
         self._no_labels = EmptyState(
@@ -131,37 +112,20 @@ class DatasetPage(Page):
         self._turn += 1
         self._job, self.inventory, self._stale = None, None, not self.isVisible()
         self._refresh()
-        if self.isVisible() and (project := self.session.project):
-            self.progress.begin("Reading the labels")
-            self.session.store.when_saved(lambda: self._start(take_inventory(project)))
+        self.problems.clear("Reading the labels")
+        if self.isVisible() and self.session.project:
+            self.session.store.when_saved(partial(self._read, self._turn))
 
-    def _start(self, work: Generator[Any, None, None]) -> None:
-        if self._job:
-            self._job.abandon()
-        self.findings = []
-        self.problems.clear()
-        self.verdict.clear()
-        self._job = Job(self, work, self._heard, self.banner.show_problem, self._ended)
+    def _read(self, turn: int) -> None:
+        if turn == self._turn and (project := self.session.project):
+            failed = self.banner.show_problem
+            self._job = Job(self, take_inventory(project), self._heard, failed, partial(setattr, self, "_job", None))
 
-    def _heard(self, event: Progress | Inventory | Finding) -> None:
+    def _heard(self, event: Progress | Inventory) -> None:
         if isinstance(event, Progress):
-            self.progress.advance(event)
-        elif isinstance(event, Inventory):
-            self._change(event, lambda: None)
+            self.problems.progress.advance(event)
         else:
-            self.findings.append(event)
-            if len(self.findings) <= MAX_LISTED:
-                self.problems.addItem(event.message)
-
-    def _ended(self) -> None:
-        self._job = None
-        if self.inventory:
-            self.progress.hide()
-            found, listed = (
-                len(self.findings),
-                f" The first {MAX_LISTED:,} are listed." * (len(self.findings) > MAX_LISTED),
-            )
-            self.verdict.setText(f"{found:,} found.{listed} Click one to see its picture." if found else "None found.")
+            self._change(event, lambda: None)
 
     def _change(self, inventory: Inventory, work: Callable[[], object]) -> None:
         """Do something to the splits, and then count and check again."""
@@ -170,8 +134,7 @@ class DatasetPage(Page):
             work()
             return inventory.class_counts(), inventory.clip_counts()
 
-        if self._job and self.inventory:
-            self._job.abandon()
+        self.problems.clear("Counting")
         self.inventory = None
         self._refresh()
         self._worker.call(count, partial(self._counted, self._turn, inventory))
@@ -179,34 +142,17 @@ class DatasetPage(Page):
     def _counted(self, turn: int, inventory: Inventory, counts: tuple[dict, list[ClipCounts]]) -> None:
         if turn != self._turn:
             return
-        self.inventory, self._clips = inventory, counts[1]
+        self.inventory, (by_class, clips) = inventory, counts
         self.show_view(self._main if inventory.samples or inventory.findings else self._no_labels)
-        pictures, colours = sum(each.pictures for each in self._clips), self.session.colours(counts[0])
-        self.total.setText(
-            f"{len(inventory.samples):,} of {pictures:,} labelled, in {counted(len(self._clips), 'clip')}"
-        )
+        pictures, colours = sum(each.pictures for each in clips), self.session.colours(by_class)
+        self.total.setText(f"{len(inventory.samples):,} of {pictures:,} labelled, in {counted(len(clips), 'clip')}")
         self.classes.clear()
-        for name, by_split in counts[0].items():
+        for name, by_split in by_class.items():
             self.classes.add_row(name, *by_split.values()).setIcon(0, swatch(colours[name]))
-        chosen, scrolled = self.clips.chosen_rows, self.clips.verticalScrollBar().value()
-        self.clips.clear()
-        for place, clip in enumerate(self._clips):
-            split = " + ".join(clip.splits) + " (auto)" * (bool(clip.splits) and not clip.listed)
-            item = self.clips.add_row(clip.name or "pictures", clip.labelled, sum(clip.boxes.values()), split)
-            held = ", ".join(f"{count:,} {name}" for name, count in clip.boxes.items())
-            item.setToolTip(0, plain_tip(f"{clip.name}\n{counted(clip.pictures, 'picture')}\n{held}".strip()))
-            item.setIcon(
-                0, swatch(colours[max(clip.boxes, key=clip.boxes.__getitem__)] if clip.boxes else theme.LIGHT.faint)
-            )
-            item.setSelected(place in chosen)
-            if not clip.listed:
-                item.setForeground(3, QColor(theme.colours().muted))
-        self.clips.doItemsLayout()
-        self.clips.verticalScrollBar().setValue(scrolled)
+        self.clips.show_clips(clips, colours)
         self._refresh()
         self._look()
-        self.progress.begin("Checking")
-        self._start(find_problems(inventory))
+        self.problems.check(inventory)
 
     def _look(self) -> None:
         def work() -> tuple[NetworkView | None, np.ndarray, list]:
@@ -247,21 +193,13 @@ class DatasetPage(Page):
             val, test = (box.value() / 100 for box in self.shares)
             self._change(inventory, partial(inventory.divide, val, test, again))
 
-    def _move(self, split: Any) -> None:
+    def _move(self, split: Split) -> None:
         if inventory := self.inventory:
-            self._change(
-                inventory, partial(inventory.move, [self._clips[n].name for n in self.clips.chosen_rows], split)
-            )
+            self._change(inventory, partial(inventory.move, self.clips.chosen, split))
 
     def _open_clip(self) -> None:
-        if self.inventory:
-            self.session.picture_wanted.emit(
-                self.inventory.clips[self._clips[self.clips.currentIndex().row()].name][0], None
-            )
-
-    def _open_problem(self) -> None:
-        if picture := self.findings[self.problems.currentIndex().row()].picture:
-            self.session.picture_wanted.emit(picture, None)
+        if self.inventory and self.clips.chosen:
+            self.session.picture_wanted.emit(self.inventory.clips[self.clips.chosen[0]][0], None)
 
 
 def _percent(share: float) -> QSpinBox:

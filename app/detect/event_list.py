@@ -7,53 +7,28 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
+from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from app import theme
 from app.canvas.view import to_image
 from app.jobs import Worker
+from app.tables import ROOT, Index, Rows
 from app.widgets import clock
-from uavdetect.boxes import centres
-from uavdetect.crops import crop_side, square
+from uavdetect.crops import close_look
 from uavdetect.errors import USER_ERRORS
 from uavdetect.inference.events import Events, events_of
-from uavdetect.pictures import resized
 from uavdetect.rows import SMALL_ROW
 from uavdetect.video.reel import Reel, open_reel
 
-Index = QModelIndex | QPersistentModelIndex
-ROOT = QModelIndex()
 NO_EVENTS = events_of(np.zeros(0, SMALL_ROW))
 SIDE, PAD = 48, 4
 MAX_CROPS = 1000
 
 
 def thumbnail(rgb: np.ndarray, xyxy: np.ndarray) -> QImage:
-    side = crop_side(xyxy)
-    return to_image(resized(square(rgb, centres(xyxy), side), (min(side, 2 * SIDE),) * 2))
-
-
-class _Rows(QAbstractListModel):
-    count = 0
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return self.count
-
-    def data(self, index: Index, role: int = 0) -> None:
-        return None
-
-    def resize(self, count: int) -> None:
-        """Not a reset, which would lose the scroll position."""
-        if count > self.count:
-            self.beginInsertRows(ROOT, self.count, count - 1)
-            self.count = count
-            self.endInsertRows()
-        elif count < self.count:
-            self.beginRemoveRows(ROOT, count, self.count - 1)
-            self.count = count
-            self.endRemoveRows()
+    return to_image(close_look(rgb, xyxy, 2 * SIDE))
 
 
 class EventList(QListView):
@@ -69,7 +44,7 @@ class EventList(QListView):
         self._source: Path | None = None
         self._reel: Reel | None = None  # the worker's own
         self._cutting = False
-        self._worker, self._rows = Worker(self, on_problem), _Rows(self)
+        self._worker, self._rows = Worker(self, on_problem), Rows(self, {})
         self.setModel(self._rows)
         self.setItemDelegate(_Line(self))
         self.setUniformItemSizes(True)

@@ -1,19 +1,20 @@
 """What the model has found in the whole source: the class filters, the event list and the timeline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
-from app.annotate.side_lists import swatch
 from app.canvas.strip import Lane, Strip
 from app.detect.event_list import EventList
 from app.detect.layer import WatchLayer
-from app.jobs import Worker
+from app.pacing import Refresher
 from app.page import Page
+from app.theme import swatch
 from app.widgets import column, counted, label, row, tool
 from uavdetect.inference.events import Events, events_of, shown_rows
 from uavdetect.inference.results import Results
@@ -40,9 +41,7 @@ class Findings(QFrame):
         self.results = Results([])
         self._length: int | None = None  # in frames; None for live video
         self._page, self._layer, self._title = page, layer, label("Events", "heading")
-        self._worker, self._working, self._outdated = Worker(self, page.banner.show_problem), False, False
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._look)
+        self._refresher = Refresher(self, self._plan, self._found, page.banner.show_problem)
         self.filters.setObjectName("checks")
         self.filters.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.filters.setSelectionMode(QListWidget.SelectionMode.NoSelection)
@@ -61,8 +60,7 @@ class Findings(QFrame):
         self.refresh(BUSY_MILLISECONDS if growing else 0)
 
     def refresh(self, milliseconds: int = 0) -> None:
-        if not self._timer.isActive() or milliseconds < self._timer.remainingTime():
-            self._timer.start(milliseconds)
+        self._refresher.request(milliseconds)
 
     def toggle(self, place: int) -> None:
         if item := self.filters.item(place):
@@ -83,24 +81,17 @@ class Findings(QFrame):
         self._layer.hidden = hidden - {name} if item.checkState() == Qt.CheckState.Checked else hidden | {name}
         self.filtered.emit()
 
-    def _look(self) -> None:
-        self._outdated = self._working
-        if not self._working:
-            self._working = True
-            colours = self._page.session.colours(self.results.classes)
-            work = partial(_find, self.results, self._length, self._layer.threshold, self._layer.hidden, colours)
-            self._worker.call(work, self._found)
+    def _plan(self) -> Callable[[], _Found]:
+        colours = self._page.session.colours(self.results.classes)
+        return partial(_find, self.results, self._length, self._layer.threshold, self._layer.hidden, colours)
 
     def _found(self, found: _Found) -> None:
-        self._working = False
         if found.results is self.results:
             classes = found.results.classes
             self.events.show_events(found.events, classes, self._page.session.colours(classes))
             self.events.select_track(int(self._layer.selected.tracks.sum()))
             self.strip.show_lanes(found.lanes, found.reached)
             self._title.setText(counted(len(found.events), "event"))
-        if self._outdated:
-            self._look()
 
 
 def _find(results: Results, length: int | None, threshold: float, hidden: set[str], colours: dict[str, str]) -> _Found:

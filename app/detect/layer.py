@@ -11,7 +11,7 @@ from app.canvas.view import FrameView
 from uavdetect.boxes import NO_TRACK, Boxes, centres, sides
 from uavdetect.crops import corner_of, crop_side
 from uavdetect.inference.drawing import caption
-from uavdetect.rows import one_a_target, rows_of
+from uavdetect.rows import targets_of
 
 TRAIL_SECONDS = 2.0
 INSET_SIDE, GAP = 104, 6  # screen pixels
@@ -46,8 +46,7 @@ class WatchLayer(DetectionLayer):
         return lambda boxes: boxes[(boxes.scores >= threshold) & ~np.isin(boxes.labels, hidden)]
 
     def paint(self, painter: QPainter) -> None:
-        shown = self.shown
-        targets = shown[one_a_target(rows_of([shown], []))]
+        targets = targets_of(self.shown)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for row in range(min(len(targets), MAX_TRAILS) if self.trails and len(self.recent) else 0):
             self._paint_trail(painter, targets[[row]])

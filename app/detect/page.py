@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QImage, QShowEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QMenu
+from PySide6.QtWidgets import QCheckBox, QMenu
 
 from app.canvas.player import Player
 from app.choices import Confidence, ModelChoice, Source, SourceChoice, project_videos
 from app.detect.findings import Findings
 from app.detect.layer import TRAIL_SECONDS, WatchLayer
 from app.detect.live import Live
+from app.detect.opening import Opening
 from app.detect.saving import Saving
 from app.detect.sending import Sending
-from app.dialogs import ask_form
 from app.exporting import Exporting
 from app.jobs import Job, Worker
-from app.page import VIDEO_FILTER, Page, add_action, add_menu, add_separator
+from app.page import Page, add_action, add_menu, add_separator
 from app.session import Session
 from app.widgets import (
     ElidedLabel,
@@ -35,14 +35,12 @@ from app.widgets import (
     tool,
 )
 from uavdetect.boxes import Boxes
-from uavdetect.errors import Refusal
 from uavdetect.inference.analysis import Analysis
 from uavdetect.inference.results import Results
 from uavdetect.inference.settings import DEFAULT_THRESHOLD, DetectSettings
 from uavdetect.progress import Progress
 from uavdetect.rows import boxes_of
 from uavdetect.video.address import Address
-from uavdetect.video.live import cameras
 
 
 class DetectPage(Page):
@@ -57,14 +55,7 @@ class DetectPage(Page):
         self._worker = Worker(self, self.banner.show_problem)
 
         self.sources, self.models, self.confidence = SourceChoice(), ModelChoice(self), Confidence()
-        openers = [
-            add_action(self, "Open a video…", "Ctrl+I", self._ask_video, "filmstrip"),
-            add_action(self, "Open a folder of pictures…", "Ctrl+Shift+I", self._ask_folder, "folder-image"),
-            add_action(self, "Open a stream…", "Ctrl+L", self._ask_stream, "cctv"),
-            add_action(
-                self, "Open a camera…", "Ctrl+K", lambda: self._worker.call(cameras, self._ask_camera), "webcam"
-            ),
-        ]
+        openers = Opening(self, self.sources).actions
         add_action(self, "Open a model…", "Ctrl+M", self.models.ask)
         self.exporting = Exporting(self, lambda: self.models.path)
         add_separator(self)
@@ -152,34 +143,6 @@ class DetectPage(Page):
         for action in (toggles := [self._trails, self._insets]):
             action.setChecked(True)
         return toggles
-
-    def _ask_video(self) -> None:
-        if path := self.ask_file("Open a video", VIDEO_FILTER):
-            self.add_videos([path])
-
-    def _ask_folder(self) -> None:
-        if chosen := QFileDialog.getExistingDirectory(self, "Open a folder of pictures"):
-            self.add_videos([Path(chosen)])
-
-    def _ask_stream(self) -> None:
-        field = QLineEdit(placeholderText="rtsp://user:password@host:554/path")
-        if ask_form(self, "Open a stream", {"Address": field}, "Open", "The address is never saved, nor shown again."):
-            try:
-                text = field.text().strip()
-                if address := Address.parse(text if "://" in text else f"rtsp://{text}"):
-                    self.sources.offer([address], choose=True)
-            except Refusal as refusal:
-                self.banner.show_problem(str(refusal))
-
-    def _ask_camera(self, found: dict[Address, str]) -> None:
-        choice = QComboBox()
-        choice.addItems([f"{description} ({address.secret})" for address, description in found.items()])
-        if not found:
-            self.banner.show_problem(
-                "No camera was found. Check that it is plugged in, and that this program may use it."
-            )
-        elif len(found) == 1 or ask_form(self, "Open a camera", {"Camera": choice}, "Open"):
-            self.sources.offer([list(found)[choice.currentIndex()]], choose=True)
 
     def _close_source(self) -> None:
         self.sources.setCurrentIndex(-1)

@@ -14,7 +14,7 @@ from uavdetect.files import write_atomically
 from uavdetect.inference.analysis import Analysis
 from uavdetect.inference.events import format_events
 from uavdetect.inference.outputs import Saved, save_results
-from uavdetect.pictures import is_picture
+from uavdetect.names import is_picture
 from uavdetect.progress import Problem, Progress
 
 if TYPE_CHECKING:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
+from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from app import theme
+from app.tables import Index
 from app.widgets import clock, counted
 from uavdetect.video.summary import Summary
 
@@ -72,12 +73,10 @@ class _ClipDelegate(QStyledItemDelegate):
         super().__init__(clips)
         self.clips = clips
 
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(THUMBNAIL.width(), max(THUMBNAIL.height(), 3 * option.fontMetrics.height()) + 2 * PADDING)
 
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         entry, colours = self.clips.entries[index.row()], theme.colours()
         inner = option.rect.adjusted(PADDING, PADDING, -PADDING, -PADDING)
         painter.save()

@@ -15,6 +15,7 @@ from app.prune.view import PruneView
 from app.session import Session
 from app.widgets import EmptyState, action_button, column, holding, label, panel, row
 from uavdetect.errors import USER_ERRORS, describe, first_complaint
+from uavdetect.models.info import model_stem
 from uavdetect.pruning.prune import prunable_file, prune_in_child
 from uavdetect.pruning.run import PruneRun
 from uavdetect.pruning.settings import PruneSettings
@@ -124,7 +125,7 @@ class PrunePage(Page):
     def _ended(self) -> None:
         self._job, self.is_pruning, story = None, False, self.view.story
         if story.ended and story.ended.outcome == "failed":
-            cut = story.chosen and story.points.get((story.chosen.ratio, story.chosen.blocks))
+            cut = story.cut
             if cut and story.destroys(cut) and story.ended.message.startswith(story.warning(cut)):
                 self._warn(cut)
             else:
@@ -160,8 +161,7 @@ class PrunePage(Page):
         except USER_ERRORS as error:
             self.banner.show_problem(describe(error))
             return
-        name = model.parent.name if model.stem in ("best", "last") else model.stem
-        run = PruneRun.fresh_in(self.session.project.runs_folder, f"{name}-pruned")
+        run = PruneRun.fresh_in(self.session.project.runs_folder, f"{model_stem(model)}-pruned")
         self.runs.insertItem(0, run.folder.name, run)
         self.runs.setCurrentIndex(0)
         self._launch(model, run, settings, resume=False)

@@ -4,16 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent
 
 from app import theme
-from app.plots import Plot
+from app.plots import NO_PEN, Plot
 from uavdetect.palette import LINES
 from uavdetect.training.events import SCALE_BINS, SCALE_LIMIT, Measured, Point, Scales
 
 BEFORE, AFTER, PICKED = LINES[7], LINES[0], LINES[1]
-NO_PEN = pg.mkPen(None)
 
 
 class ScalePlot(Plot):
@@ -43,18 +42,19 @@ class ScalePlot(Plot):
 class SweepPlot(Plot):
     """One measure against the ratio or the blocks. A click picks the nearest point across."""
 
-    picked = Signal(object)
-
-    def __init__(self, title: str, across: str, place: Callable[[Point], float], measure: str) -> None:
-        super().__init__(title, across)
+    def __init__(
+        self, title: str, measure: str, place: Callable[[Point], float], pick: Callable[[Point], object]
+    ) -> None:
+        super().__init__(title)
         self.points: list[Point] = []
-        self.place, self._measure = place, measure
+        self.place, self._measure, self._pick = place, measure, pick
         self.showGrid(y=True, alpha=0.15)
         self.getAxis("left").setWidth(40)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def draw(self, points: list[Point], parent: Measured | None, picked: Point | None) -> None:
+    def draw(self, points: list[Point], parent: Measured | None, picked: Point | None, across: str) -> None:
         self.clear()
+        self.set_across(across)
         self.points = points
         xs, ys = [self.place(each) for each in points], [getattr(each.measured, self._measure) for each in points]
         marks = {"symbol": "o", "symbolPen": None, "antialias": True}
@@ -70,9 +70,9 @@ class SweepPlot(Plot):
         self.setRange(xRange=(-0.04 * right, 1.04 * right), yRange=(0, 1.15 * max(ys, default=0) or 1), padding=0)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        across = self.getViewBox().mapSceneToView(self.mapToScene(event.position().toPoint())).x()
+        across = self.place_of(event).x()
         if self.points:
-            self.picked.emit(min(self.points, key=lambda point: abs(self.place(point) - across)))
+            self._pick(min(self.points, key=lambda point: abs(self.place(point) - across)))
 
 
 class LayerPlot(Plot):

@@ -1,10 +1,12 @@
 """One pruning run as its events tell it, a tab a stage."""
 
 from collections import defaultdict
+from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPushButton, QTabWidget, QWidget
 
+from app.plots import Slot
 from app.prune.plots import LayerPlot, ScalePlot, SweepPlot
 from app.tables import Table
 from app.train.plots import LossPlot, ScorePlot
@@ -23,12 +25,12 @@ class PruneView(QWidget):
 
     def __init__(self, *cut_buttons: QPushButton) -> None:
         super().__init__()
-        self.head, self.scales, self.layers = RunStatus(), ScalePlot(), LayerPlot()
-        self._curve_plots = {tab: (LossPlot(), ScorePlot()) for tab in (0, 2)}
-        self.by_ratio = [SweepPlot(t, "channel ratio", lambda p: p.ratio or 0, name) for name, t in MEASURES.items()]
-        self.by_blocks = [SweepPlot(t, "blocks removed", lambda p: p.blocks, name) for name, t in MEASURES.items()]
-        for plot in (*self.by_ratio, *self.by_blocks):
-            plot.picked.connect(self.pick)
+        self.head, self.scales, self.layers = RunStatus(), Slot(ScalePlot), Slot(LayerPlot)
+        self._curve_plots = {tab: (Slot(LossPlot), Slot(ScorePlot)) for tab in (0, 2)}
+        self.by_ratio, self.by_blocks = (
+            [Slot(partial(SweepPlot, title, measure, place, self.pick)) for measure, title in MEASURES.items()]
+            for place in (lambda point: point.ratio or 0, lambda point: point.blocks)
+        )
         self.picked_text = ElidedLabel()
         self.table = Table(["", *MEASURES.values(), "mAP50-95", "Measured"], wide=5)
         self.table.setFixedHeight(7 * self.fontMetrics().lineSpacing() + 26)
@@ -42,7 +44,6 @@ class PruneView(QWidget):
         }.items():
             layout.setContentsMargins(0, 6, 0, 0)
             self.tabs.addTab(holding(layout), title)
-        self.tabs.currentChanged.connect(self._draw)
         self.setLayout(column(self.head, (self.tabs, 1)))
         self.clear()
 
@@ -62,7 +63,7 @@ class PruneView(QWidget):
             if self.story.stage:
                 self._curves[TABS[self.story.stage.name]].add(event)
             if isinstance(event, Chosen):
-                self.picked = self.story.points.get((event.ratio, event.blocks))
+                self.picked = self.story.cut
         self.head.add([event for event in events if not isinstance(event, Scales)])
         stage = self.story.stage
         if stage and stage is not stage_before:
@@ -84,32 +85,27 @@ class PruneView(QWidget):
             self.pick(points[min(max(place, 0), len(points) - 1)])
 
     def _draw(self) -> None:
-        story, tab = self.story, self.tabs.currentIndex()
-        for plot in self._curve_plots.get(tab, ()):
-            plot.show_curves(self._curves[tab])
-        if tab == TABS["sparsify"]:
-            self.scales.draw(story.first_scales, story.scales)
-        elif tab == TABS["sweep"]:
-            self._draw_cuts()
-        else:
-            self._fill_table()
+        for tab, (losses, scores) in self._curve_plots.items():
+            losses.draw(LossPlot.show_curves, self._curves[tab])
+            scores.draw(ScorePlot.show_curves, self._curves[tab])
+        self.scales.draw(ScalePlot.draw, self.story.first_scales, self.story.scales)
+        self._draw_cuts()
+        self._fill_table()
 
     def _draw_cuts(self) -> None:
         story, picked = self.story, self.picked
         shown = picked or next(reversed(story.points.values()), None)
         ratio = shown.ratio or 0 if shown else 0
-        for plot in self.by_ratio:
-            plot.draw(story.by_ratio(), story.parent, story.points.get((ratio, 0)) if picked else None)
-        for plot in self.by_blocks:
-            plot.set_across(f"blocks removed, at a ratio of {ratio:g}")
-            plot.draw(story.by_blocks(ratio), story.parent, picked)
-        self.layers.draw(story.parent, shown.measured if shown else None)
+        on_ratios, blocks = story.points.get((ratio, 0)) if picked else None, f"blocks removed, at a ratio of {ratio:g}"
+        for by_ratio, by_blocks in zip(self.by_ratio, self.by_blocks, strict=True):
+            by_ratio.draw(SweepPlot.draw, story.by_ratio(), story.parent, on_ratios, "channel ratio")
+            by_blocks.draw(SweepPlot.draw, story.by_blocks(ratio), story.parent, picked, blocks)
+        self.layers.draw(LayerPlot.draw, story.parent, shown.measured if shown else None)
         hint = "Click a point to pick that cut. The dashed line is the parent." if story.points else "No cut yet."
         self.picked_text.setText(str(picked) if picked else hint)
 
     def _fill_table(self) -> None:
-        story, compared = self.story, self.story.compared
-        cut = story.chosen and story.points.get((story.chosen.ratio, story.chosen.blocks))
+        story, compared, cut = self.story, self.story.compared, self.story.cut
         in_sweep = "in the sweep, in PyTorch"
         rows = [("Parent", story.parent, in_sweep), (cut and cut.title, cut and cut.measured, in_sweep)]
         if compared:

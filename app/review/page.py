@@ -1,22 +1,22 @@
 """See every box of a class or a track at once, and put the wrong ones right."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Generator, Iterator
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QMenu, QMessageBox
+from PySide6.QtWidgets import QCheckBox
 
-from app.annotate.side_lists import CLASS_KEYS, swatch
-from app.canvas.player import slider
-from app.dialogs import ask_class
+from app.canvas.slider import slider
 from app.jobs import Job
+from app.pacing import Slices
 from app.page import Page, add_action, add_separator
+from app.review.commands import WallCommands
+from app.review.tree import GroupTree
 from app.review.wall import Wall
-from app.session import Session
-from app.tables import Table
+from app.session import CLASS_KEYS, Session
 from app.widgets import (
     ElidedLabel,
     EmptyState,
@@ -32,50 +32,36 @@ from app.widgets import (
     tool,
 )
 from uavdetect.assist import review
-from uavdetect.assist.review import Crop, Item
-from uavdetect.boxes import NO_TRACK
+from uavdetect.assist.review import Crop, Group, Item
 from uavdetect.progress import Problem, Progress
-from uavdetect.project.edits import Step
+from uavdetect.project.edits import Edit, Step
 
 PAGE = 2000  # crops on the wall at a time
-Group = tuple  # a class; or a class, a clip and a track
 
 
 class ReviewPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.store = session.store
-        self._items: dict[str, list[Item]] = {}  # by picture file, in order
-        self._frames: dict[str, tuple[str, int]] = {}  # each of those pictures' clip and frame
-        self._groups: dict[Group, list[Item]] = {}
+        self._listed = review.Listed()
+        self._unlisted: deque[Edit] = deque()  # the edits that it has yet to take in
+        self._listing = Slices(self)
         self._group: Group = ()
         self._first = 0  # of the group's items, the first on the wall
         self._stale = True
         self._job: Job | None = None
 
-        self.relabel = add_action(self, "Relabel…", "Ctrl+E", self._ask_label)
-        self.remove = add_action(self, "Remove", ["Del", "Backspace"], self._remove)
-        self.open = add_action(self, "Show in Annotate", ["Return", "Enter"], self._open)
-        self.trash = add_action(self, "Move the pictures to the trash…", "Ctrl+Shift+D", self._trash)
-        self.rename = add_action(self, "Rename or merge the class…", "F2", self._ask_rename)
+        self.wall, self.tree = Wall(), GroupTree()
+        self.commands = commands = WallCommands(self, self.wall, self._whole_class)
+        commands.renaming.connect(lambda name: setattr(self, "_group", (name,)))
         add_separator(self)
         self.undo = add_action(self, "Undo", "Ctrl+Z", self.store.undo, "undo")
         self.redo = add_action(self, "Redo", ["Ctrl+Shift+Z", "Ctrl+Y"], self.store.redo, "redo")
         self.back = add_action(self, f"The {PAGE:,} before", "A", partial(self._turn, -1), "chevron-left")
         self.forward = add_action(self, f"The next {PAGE:,}", "D", partial(self._turn, 1), "chevron-right")
 
-        self.wall, self.tree = Wall(), Table(["", ""])
-        for position, key in enumerate(CLASS_KEYS):
-            add_action(self.wall, f"Class {key}", key, partial(self._relabel_as, position))
-        self.wall.doubleClicked.connect(self.open.trigger)
         self.wall.selectionModel().selectionChanged.connect(self._refresh)
-        self.wall.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.wall.customContextMenuRequested.connect(
-            lambda at: QMenu.exec(self.actions()[:4], self.wall.mapToGlobal(at), None, self)
-        )
-        self.tree.setRootIsDecorated(True)
-        self.tree.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tree.itemClicked.connect(lambda item: self.choose(item.data(0, Qt.ItemDataRole.UserRole)))
+        self.tree.chosen.connect(self.choose)
         self.odd_first = QCheckBox("Odd ones first")
         self.odd_first.setToolTip("Those that look least like the rest of their class")
         self.odd_first.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -107,8 +93,8 @@ class ReviewPage(Page):
             tool(self.undo),
             tool(self.redo),
         )
-        below = row((self._keys, 1), *map(action_button, (self.open, self.relabel, self.remove)))
-        left = panel(label("Classes and tracks", "heading"), self.tree, action_button(self.rename), width=290)
+        below = row((self._keys, 1), *map(action_button, (commands.open, commands.relabel, commands.remove)))
+        left = panel(label("Classes and tracks", "heading"), self.tree, action_button(commands.rename), width=290)
         self._main = holding(row(left, (column(top, (self.wall, 1), self.progress, below), 1), spacing=10))
         self._no_project = self.no_project_view("Reviewing needs a project with labelled pictures.")
         self._no_boxes = EmptyState(
@@ -128,12 +114,13 @@ class ReviewPage(Page):
         self._outdated()  # another program may have edited the labels
 
     def choose(self, group: Group) -> None:
-        self._group, self._first = tuple(group), 0
+        self._group, self._first = group, 0
         self._show_wall()
 
     def _project_opened(self) -> None:
         self.banner.clear()
-        self._items, self._group = {}, ()
+        self._listed, self._group = review.Listed(), ()
+        self._unlisted.clear()
         self.wall.crops.clear()
         self._regroup()
         self.show_view(self._main if self.session.project else self._no_project)
@@ -145,10 +132,10 @@ class ReviewPage(Page):
             self.progress.begin("Reading the labels")
             self.store.when_saved(lambda: self._start(review.all_items(project)))
 
-    def _start(self, work: Iterable) -> None:
+    def _start(self, work: Generator) -> None:
         if self._job:
             self._job.abandon()
-        self._job = Job(self, work, self._heard, self.banner.show_problem, self._ended)  # type: ignore[arg-type]
+        self._job = Job(self, work, self._heard, self.banner.show_problem, self._ended)
 
     def _heard(self, event: Progress | Problem | review.Listed | list[Crop]) -> None:
         if isinstance(event, Progress):
@@ -156,8 +143,9 @@ class ReviewPage(Page):
         elif isinstance(event, Problem):
             self.banner.show_problem(event.message)
         elif isinstance(event, review.Listed):
-            self._items, self._frames, self._stale = event.items, event.frames, False
-            self.session.meet_classes(item.label for items in event.items.values() for item in items)
+            self._listed, self._stale = event, False
+            self._unlisted.clear()
+            self.session.meet_classes(group[0] for group in event.groups)
             self._regroup()
         else:
             self.wall.add_crops(event)
@@ -168,42 +156,33 @@ class ReviewPage(Page):
         self._arrange(self._on_page())
 
     def _follow_step(self, step: Step) -> None:
-        if self._stale or not self.isVisible() or any(edit.picture.file not in self._frames for edit in step.edits):
+        if self._stale or not self.isVisible():
             self._outdated()
-            return
-        for edit in step.edits:
-            self._items[edit.picture.file] = review.items_in(edit.picture, *self._frames[edit.picture.file], edit.after)
+        else:
+            self._unlisted += step.edits
+            self._listing.start(self._take_in_edits())
+
+    def _take_in_edits(self) -> Iterator[None]:
+        while self._unlisted:
+            if (edit := self._unlisted.popleft()).picture not in self._listed:
+                self._unlisted.clear()
+                self._outdated()
+                return
+            self._listed.put(edit.picture, edit.after.boxes)
+            yield
         self._regroup()
 
+    def _whole_class(self) -> list[Item]:
+        self._listing.finish()
+        return list(self._listed.groups.get(self._group[:1], ()))
+
     def _regroup(self) -> None:
-        self._groups = defaultdict(list)
-        for items in self._items.values():
-            for item in items:
-                self._groups[item.label,].append(item)
-                self._groups[item.label, item.clip, item.track].append(item)
-        classes = [name for name in self.session.classes if (name,) in self._groups]
-        if self._group not in self._groups:
-            self._group = self._group[:1] if self._group[:1] in self._groups else tuple(classes[:1])
-        self.wall.colours = colours = self.session.colours(classes)
-        rows = (self.tree.topLevelItem(n) for n in range(self.tree.topLevelItemCount()))
-        unfolded, scrolled = (
-            {each.text(0) for each in rows if each and each.isExpanded()},
-            self.tree.verticalScrollBar().value(),
-        )
-        self.tree.clear()
-        nodes = {(name,): self.tree.add_row(name, len(self._groups[name,])) for name in classes}
-        for group, items in self._groups.items():
-            if len(group) > 1:
-                title = (group[1] or "pictures") + ("" if group[2] == NO_TRACK else f" #{group[2]}")
-                nodes[group] = self.tree.add_row(title, len(items), parent=nodes[group[:1]])
-        for group, node in nodes.items():
-            node.setData(0, Qt.ItemDataRole.UserRole, group)
-            if len(group) == 1:
-                node.setIcon(0, swatch(colours[group[0]]))
-                node.setExpanded(group[0] in unfolded)
-        if self._group in nodes:
-            self.tree.setCurrentItem(nodes[self._group])
-        self.tree.verticalScrollBar().setValue(scrolled)
+        groups = self._listed.groups
+        classes = [name for name in self.session.classes if (name,) in groups]
+        if self._group not in groups:
+            self._group = self._group[:1] if self._group[:1] in groups else tuple(classes[:1])
+        self.wall.colours = self.session.colours(group[0] for group in groups)
+        self.tree.show_groups(groups, self.wall.colours, self._group)
         self._keys.setText(
             "   ".join(f"{key} {name}" for key, name in zip(CLASS_KEYS, self.session.classes, strict=False))
         )
@@ -212,7 +191,7 @@ class ReviewPage(Page):
         self._show_wall()
 
     def _on_page(self) -> list[Item]:
-        items = self._groups.get(self._group, [])
+        items = self._listed.groups.get(self._group, [])
         self._first = min(self._first, max(0, len(items) - 1) // PAGE * PAGE)
         return items[self._first : self._first + PAGE]
 
@@ -242,7 +221,7 @@ class ReviewPage(Page):
 
     def _refresh(self) -> None:
         total, shown, chosen = (
-            len(self._groups.get(self._group, ())),
+            len(self._listed.groups.get(self._group, ())),
             len(self.wall.items),
             len(self.wall.selectedIndexes()),
         )
@@ -255,9 +234,9 @@ class ReviewPage(Page):
         self.count.setText(
             f"{self._group[0]}: {' · '.join(str(part) for part in parts if part)}" if self._group else ""
         )
-        for action in (self.relabel, self.remove, self.open, self.trash):
+        for action in self.commands.on_selection:
             action.setEnabled(chosen > 0)
-        self.rename.setEnabled(bool(self._group))
+        self.commands.rename.setEnabled(bool(self._group))
         self.back.setEnabled(self._first > 0)
         self.forward.setEnabled(self._first + PAGE < total)
         self.undo.setEnabled(bool(self.store.history.done))
@@ -267,39 +246,3 @@ class ReviewPage(Page):
         self._first = max(0, self._first + pages * PAGE)
         self.wall.scrollToTop()
         self._show_wall()
-
-    def _relabel_as(self, position: int) -> None:
-        if position < len(self.session.classes):
-            self.store.perform(partial(review.relabel, self.wall.chosen, self.session.classes[position]))
-
-    def _ask_label(self) -> None:
-        chosen = self.wall.chosen
-        if name := ask_class(
-            self, f"Relabel {counted(len(chosen), 'box', 'boxes')}", self.session.classes, chosen[0].label
-        ):
-            self.store.perform(partial(review.relabel, chosen, name))
-
-    def _remove(self) -> None:
-        self.store.perform(partial(review.remove, self.wall.chosen))
-
-    def _open(self) -> None:
-        item = self.wall.chosen[0]
-        self.session.picture_wanted.emit(item.picture, np.array(item.xyxy))
-
-    def _trash(self) -> None:
-        pictures = list(dict.fromkeys(item.picture for item in self.wall.chosen))
-        question = f"Move {counted(len(pictures), 'picture')} to the trash, with all their labels?"
-        if QMessageBox.question(self, "Move to the trash", question) == QMessageBox.StandardButton.Yes:
-            self.store.trash(pictures, self.session.pictures_changed.emit)
-
-    def _ask_rename(self) -> None:
-        old, project = self._group[0], self.session.project
-        new = ask_class(self, "Rename the class, or choose one to merge it into", self.session.classes, old)
-        if project and new and new != old:
-            listed = project.class_list
-            before = listed._replace(names=tuple(dict.fromkeys([*listed.names, *self.session.classes])))
-            pictures = dict.fromkeys(item.picture for item in self._groups[old,])
-            self._group = (new,)
-            self.store.perform(
-                partial(review.rename_class, pictures, old, new), classes=(before, before.renamed(old, new))
-            )

@@ -1,41 +1,22 @@
 """The wall of crops."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt
+from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from app import theme
 from app.canvas.overlay import paint_box, paint_caption
 from app.canvas.view import to_image
+from app.tables import TOOLTIP, Index, Rows
 from app.widgets import plain_tip
 from uavdetect.assist.review import Crop, Item
 from uavdetect.boxes import NO_TRACK
 
-Index = QModelIndex | QPersistentModelIndex
-ROOT = QModelIndex()
 GAP = 3
 MAX_KEPT = 4000  # crops
-
-
-class _Items(QAbstractListModel):
-    def __init__(self, wall: "Wall") -> None:
-        super().__init__(wall)
-        self.items: list[Item] = []
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return len(self.items)
-
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role != Qt.ItemDataRole.ToolTipRole:
-            return None
-        item = self.items[index.row()]
-        return plain_tip(
-            f"{item.label}{'' if item.track == NO_TRACK else f', track {item.track}'}\n{item.picture.name}"
-        )
 
 
 class Wall(QListView):
@@ -45,7 +26,8 @@ class Wall(QListView):
         self.colours: Mapping[str, str] = {}
         self.odd: set[tuple] = set()
         self.crops: dict[tuple, Crop] = {}  # by `Item.place`, which a new class leaves as it is
-        self._model = _Items(self)
+        self.items: list[Item] = []
+        self._model = Rows(self, {TOOLTIP: lambda row: _tip(self.items[row])})
         self.setModel(self._model)
         self.setItemDelegate(_Tile(self))
         self.setFlow(QListView.Flow.LeftToRight)
@@ -57,18 +39,14 @@ class Wall(QListView):
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
 
     @property
-    def items(self) -> list[Item]:
-        return self._model.items
-
-    @property
     def chosen(self) -> list[Item]:
         return [self.items[row] for row in sorted(index.row() for index in self.selectedIndexes())]
 
     def show_items(self, items: list[Item]) -> None:
         if items != self.items:
-            self._model.beginResetModel()
-            self._model.items = items
-            self._model.endResetModel()
+            self._model.reset(0)
+            self.items = items
+            self._model.reset(len(items))
         if len(self.crops) > MAX_KEPT:
             self.crops = {item.place: self.crops[item.place] for item in items if item.place in self.crops}
         self.viewport().update()
@@ -88,6 +66,10 @@ class Wall(QListView):
 
     def keyboardSearch(self, search: str) -> None:
         """Letters and digits are commands here."""
+
+
+def _tip(item: Item) -> str:
+    return plain_tip(f"{item.label}{'' if item.track == NO_TRACK else f', track {item.track}'}\n{item.picture.name}")
 
 
 class _Tile(QStyledItemDelegate):

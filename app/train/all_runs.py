@@ -1,5 +1,7 @@
 """The queue and the past runs, with the ticked ones' curves overlaid and the settings in which they differ."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -7,10 +9,11 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
-from app.annotate.side_lists import swatch
-from app.jobs import Worker
+from app.pacing import Refresher
 from app.page import Page
+from app.plots import Slot
 from app.tables import Table
+from app.theme import swatch
 from app.train.plots import CurvePlot
 from app.widgets import column, label, panel, row
 from uavdetect.palette import LINES
@@ -29,15 +32,18 @@ class AllRuns(QWidget):
         self._session = page.session
         self.runs: list[PastRun] = []
         self._ticks: dict[Path, bool] = {}
-        self._reading = False
-        self._worker = Worker(self, page.banner.show_problem)
+        # A run folder may be removed as it is read. The next look sees that.
+        self._refresher = Refresher(self, self._plan, self._show, on_problem=lambda _: None)
         self._timer = QTimer(self, interval=REFRESH_MILLISECONDS)
         self._timer.timeout.connect(self.refresh)
         self.table = Table(["Run", "Model", "State", "Epochs", "Best mAP50"])
         self.table.itemChanged.connect(self._ticked)
         self.table.itemDoubleClicked.connect(lambda: self.opened.emit(self.runs[self.table.currentIndex().row()].run))
         self.table.setToolTip("Tick runs to compare them. Double-click one to open it.")
-        self.losses, self.scores = CurvePlot("Total loss"), CurvePlot("Validation mAP50", marked=True)
+        self.losses, self.scores = (
+            Slot(partial(CurvePlot, "Total loss")),
+            Slot(partial(CurvePlot, "Validation mAP50", marked=True)),
+        )
         self.settings = Table(wide=None)
         self.settings.setSelectionMode(Table.SelectionMode.NoSelection)
         plots = panel(row(self.losses, self.scores))
@@ -57,20 +63,15 @@ class AllRuns(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
-        def read() -> list[PastRun]:
-            assert project
-            return [known.get(run.folder, PastRun(run)).refreshed() for run in Run.all_in(project.runs_folder)]
+        self._refresher.request()
 
-        def failed(_: Exception) -> None:
-            self._reading = False  # a run folder was removed as it was read
-
-        project, known = self._session.project, {each.run.folder: each for each in self.runs}
-        if project and not self._reading:
-            self._reading = True
-            self._worker.call(read, self._show, failed)
+    def _plan(self) -> Callable[[], list[PastRun]] | None:
+        if not (project := self._session.project):
+            return None
+        known = {each.run.folder: each for each in self.runs}
+        return lambda: [known.get(run.folder, PastRun(run)).refreshed() for run in Run.all_in(project.runs_folder)]
 
     def _show(self, runs: list[PastRun]) -> None:
-        self._reading = False
         # A run keeps its row, though each save makes it the newest.
         places = {each.run.folder: place for place, each in enumerate(self.runs)}
         runs.sort(key=lambda each: places.get(each.run.folder, -1))
@@ -121,8 +122,7 @@ class AllRuns(QWidget):
             scores[name] = [unit * check.epoch for check in checks], [check.map50 for check in checks]
             last = max([last, *losses[name][0][-1:]])
         for plot, series in ((self.losses, losses), (self.scores, scores)):
-            plot.set_across("% of the run" if by_share else "epoch")
-            plot.draw(series, last)
+            plot.draw(CurvePlot.draw, series, last, "% of the run" if by_share else "epoch")
         scrolled = self.settings.verticalScrollBar().value()
         self.settings.clear()
         self.settings.set_titles(["", *ticked])

@@ -9,7 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtWidgets import QWidget
 
-from app.plots import Plot
+from app.plots import NO_PEN, Plot, Slot
 from app.widgets import column, row
 from uavdetect.palette import LINES
 from uavdetect.training.history import Curves
@@ -31,7 +31,8 @@ class CurvePlot(Plot):
         self.setLimits(xMin=0, yMin=0)
         self.restyle()
 
-    def draw(self, series: Series, last_epoch: float) -> None:
+    def draw(self, series: Series, end: float, across: str = "epoch") -> None:
+        self.set_across(across)
         drawn = {name: colour for (name, (xs, _)), colour in zip(series.items(), cycle(LINES)) if len(xs)}
         if drawn != self._colours:
             self._colours = drawn
@@ -41,9 +42,7 @@ class CurvePlot(Plot):
             curve.setData(*map(_thinned, series[name]))
         highest = max((curve.yData.max() for curve in self.curves.values()), default=1)
         # The room above the curves is the legend's.
-        self.setRange(
-            xRange=(0, last_epoch * 1.03 or 1), yRange=(0, 1.19 if self._marked else highest * 1.3), padding=0
-        )
+        self.setRange(xRange=(0, end * 1.03 or 1), yRange=(0, 1.19 if self._marked else highest * 1.3), padding=0)
 
     def _curve(self, name: str, colour: str) -> Any:
         marks = {"symbol": "o", "symbolSize": 6, "symbolBrush": colour, "symbolPen": None} if self._marked else {}
@@ -76,31 +75,48 @@ class ScorePlot(CurvePlot):
         self.draw({name: (epochs, values) for name, values in scores.items()}, curves.last_epoch)
 
 
+class RatePlot(CurvePlot):
+    def __init__(self) -> None:
+        super().__init__("Learning rate")
+
+    def show_curves(self, curves: Curves) -> None:
+        steps = curves.steps
+        self.draw({"rate": ([step.epoch for step in steps], [step.rate for step in steps])}, curves.last_epoch)
+
+
+class ClassPlot(Plot):
+    def __init__(self) -> None:
+        super().__init__("AP50 by class")
+        self._shown: dict[str, float] | None = None
+        self.setXRange(0, 1.05, padding=0)
+
+    def draw(self, ap50: dict[str, float], colours: Mapping[str, str]) -> None:
+        weakest = dict(sorted(ap50.items(), key=lambda pair: pair[1])[:MAX_BARS])
+        if weakest == self._shown:
+            return
+        self._shown = weakest
+        self.clear()
+        ticks = [(place, f"{name[:14]} {score:.2f}") for place, (name, score) in enumerate(weakest.items())]
+        self.getAxis("left").setTicks([ticks])
+        if weakest:
+            bars = {"x0": 0, "y": np.arange(len(weakest)), "height": 0.7, "width": list(weakest.values())}
+            self.addItem(pg.BarGraphItem(**bars, brushes=[colours[name] for name in weakest], pen=NO_PEN))
+            self.setYRange(-0.7, len(weakest) - 0.3, padding=0)
+
+
 class RunPlots(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.losses, self.scores, self.rate = LossPlot(), ScorePlot(), CurvePlot("Learning rate")
-        self.classes = Plot("AP50 by class")
-        self.classes.setXRange(0, 1.05, padding=0)
-        self.by_class: dict[str, float] = {}
+        self.losses, self.scores, self.rate, self.classes = (
+            Slot(LossPlot),
+            Slot(ScorePlot),
+            Slot(RatePlot),
+            Slot(ClassPlot),
+        )
         self.setLayout(row((self.losses, 4), (self.scores, 4), (column(self.classes, self.rate, spacing=0), 3)))
 
     def draw(self, curves: Curves, colours: Mapping[str, str]) -> None:
-        steps, validations = curves.steps, curves.validations
-        self.losses.show_curves(curves)
-        self.scores.show_curves(curves)
-        self.rate.draw({"rate": ([step.epoch for step in steps], [step.rate for step in steps])}, curves.last_epoch)
-        by_class = (
-            dict(sorted(validations[-1].ap50.items(), key=lambda pair: pair[1])[:MAX_BARS]) if validations else {}
-        )
-        if by_class != self.by_class or not by_class:
-            self.by_class = by_class
-            self.classes.clear()
-            ticks = [(place, f"{name[:14]} {score:.2f}") for place, (name, score) in enumerate(by_class.items())]
-            self.classes.getAxis("left").setTicks([ticks])
-            if by_class:
-                bars = {"x0": 0, "y": np.arange(len(by_class)), "height": 0.7, "width": list(by_class.values())}
-                self.classes.addItem(
-                    pg.BarGraphItem(**bars, brushes=[colours[n] for n in by_class], pen=pg.mkPen(None))
-                )
-                self.classes.setYRange(-0.7, len(by_class) - 0.3, padding=0)
+        self.losses.draw(LossPlot.show_curves, curves)
+        self.scores.draw(ScorePlot.show_curves, curves)
+        self.rate.draw(RatePlot.show_curves, curves)
+        self.classes.draw(ClassPlot.draw, curves.validations[-1].ap50 if curves.validations else {}, colours)

@@ -29,7 +29,9 @@ class RunStatus(QWidget):
         set_share(self.bar, None)
 
     def add(self, events: list[Event]) -> None:
-        for event in events:
+        for event, following in zip(events, [*events[1:], None], strict=False):
+            if isinstance(event, Step) and isinstance(following, Step):
+                continue
             if isinstance(event, Step):
                 self._share = event.progress
                 self.status.setText(f"{self._stage}{event}")

@@ -9,8 +9,9 @@ from PIL import Image
 
 from uavdetect.boxes import Boxes
 from uavdetect.errors import BadFile
-from uavdetect.files import natural_key, replacing
+from uavdetect.files import replacing
 from uavdetect.labels.sheet import Annotation
+from uavdetect.names import natural_key
 from uavdetect.pictures import picture_size, read_picture
 from uavdetect.project.catalogue import first_picture, list_pictures
 from uavdetect.project.edits import ChangedMeanwhile, Edit, History, Step, save_edit

@@ -56,6 +56,17 @@ class User:
             view, QWheelEvent(point, point, turn * 0, turn, Qt.MouseButton.NoButton, control, phase, False)
         )
 
+    def drawn(self, slot):
+        self.wait(lambda: slot.is_drawn and slot.isVisible())
+        return slot.plot
+
+    def click_in(self, slot, across, up=0.1):
+        """At these values of a plot's axes."""
+        plot = self.drawn(slot)
+        plot.viewport().repaint()
+        spot = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(across, up)))
+        QTest.mouseClick(plot.viewport(), LEFT, pos=spot)
+
     def answer(self, text):
         """Type into the next dialog that opens, and accept it."""
 

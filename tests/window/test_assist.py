@@ -158,7 +158,7 @@ def test_the_wall_shows_the_odd_box_and_edits_many_at_once(user, labelled):
 def test_the_dataset_page_splits_and_jumps_to_a_problem(user, labelled):
     (labelled.label_folder / "pass6_000004.xml").write_text(voc_xml(("Drone", 5, 5, 25, 21)))
     page = user.page("Dataset")
-    user.wait(lambda: page.verdict.text() and page.view)
+    user.wait(lambda: page.problems.verdict.text() and page.view)
     assert page.clips.topLevelItemCount() == 8 and not page.inputs.layers[0].view.image.isNull()
     page.model.setCurrentText("ssd300")
     user.wait(lambda: "At 300 px" in page.seen.text())
@@ -166,10 +166,13 @@ def test_the_dataset_page_splits_and_jumps_to_a_problem(user, labelled):
     user.wait(lambda: page.inventory and len(read_splits(labelled)) == 64)
     page.clips.setCurrentItem(page.clips.topLevelItem(0))
     user.press("3")
-    user.wait(lambda: page.inventory and page.clips.topLevelItem(0).text(3) == "test" and page.verdict.text())
-    assert read_splits(labelled)["pass0_000000"] == "test" and "'Drone' looks like 'drone'" in page.findings[0].message
-    spot = page.problems.visualItemRect(page.problems.item(0)).center()
-    QTest.mouseClick(page.problems.viewport(), Qt.MouseButton.LeftButton, pos=spot)
+    user.wait(lambda: page.inventory and page.clips.topLevelItem(0).text(3) == "test" and page.problems.verdict.text())
+    assert (
+        read_splits(labelled)["pass0_000000"] == "test"
+        and "'Drone' looks like 'drone'" in page.problems.findings[0].message
+    )
+    spot = page.problems.list.visualItemRect(page.problems.list.item(0)).center()
+    QTest.mouseClick(page.problems.list.viewport(), Qt.MouseButton.LeftButton, pos=spot)
     annotate = user.window.show_page("Annotate")
     user.wait(lambda: annotate.editor.current and annotate.editor.current.picture.key == "pass6_000004")
 
@@ -210,6 +213,6 @@ def test_a_sweep_is_queued_labelling_goes_on_and_the_runs_are_compared(user, lab
     user.wait(lambda: sorted(each.state for each in page.all_runs.runs) == ["cancelled", "finished", "finished"], 200)
     table = page.all_runs.settings
     assert "rate" in [table.topLevelItem(n).text(0) for n in range(table.topLevelItemCount())]
-    assert len(page.all_runs.scores.curves) == 2
+    assert len(user.drawn(page.all_runs.scores).curves) == 2
     assert json.loads((labelled.runs_folder / "sweep-b16-lr0.0003-1/run.json").read_text())["settings"]["rate"] == 3e-4
     shutil.rmtree(labelled.runs_folder)

@@ -1,14 +1,8 @@
 import shutil
 
-from PySide6.QtCore import QPointF, Qt
-from PySide6.QtTest import QTest
+from PySide6.QtCore import QPointF
 
 from uavdetect.models.info import read_info
-
-
-def click_on(plot, across, up):
-    spot = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(across, up)))
-    QTest.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=spot)
 
 
 def test_a_new_run_is_compared_with_the_starter_by_eye_and_by_score(user, unseen, adapted, tmp_path):
@@ -45,11 +39,10 @@ def test_a_new_run_is_compared_with_the_starter_by_eye_and_by_score(user, unseen
     user.wait(lambda: "Within 5000" in scores.summary.verdicts[0])
     scores.views.setCurrentIndex(1)
     errors, counts = scores.errors, scores.evaluation.models[1].pictures.confusion
-    user.qtbot.wait(50)
     true, found = divmod(int(counts.argmax()), len(counts))
-    click_on(errors.confusion, found, true)
+    user.click_in(errors.confusion, found, true)
     user.wait(lambda: len(errors.examples) == counts.max())
-    click_on(errors.classes, 0.8, 0.01)
+    user.click_in(errors.classes, 0.8, 0.01)
     user.wait(lambda: "starter, false alarms and misses of drone" in errors.title.text() and errors.examples)
 
     user.answer(tmp_path / "report.html")

@@ -54,8 +54,8 @@ def test_the_whole_loop_through_the_window(user, tmp_path):
     assert train.run_view.ended.outcome == "finished"
     plots = train.run_view.plots
     assert (
-        set(plots.losses.curves) == {"search", "box", "object", "class"}
-        and plots.scores.curves["mAP50"].yData.max() > 0.3
+        set(user.drawn(plots.losses).curves) == {"search", "box", "object", "class"}
+        and user.drawn(plots.scores).curves["mAP50"].yData.max() > 0.3
     )
     user.wait(lambda: not train.run_view.previews.layers[0].view.image.isNull())
 

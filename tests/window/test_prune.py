@@ -1,16 +1,8 @@
 import shutil
 
-from PySide6.QtCore import QPointF, Qt
-from PySide6.QtTest import QTest
-
 from app.prune.setup import BY_HAND
 from uavdetect.models.info import read_info
 from uavdetect.training.run import Run
-
-
-def click_on(plot, across):
-    spot = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(across, 0.1)))
-    QTest.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=spot)
 
 
 def test_a_cut_is_picked_from_the_sweeps_and_fine_tuned(user, flights, adapted, tmp_path):
@@ -27,7 +19,7 @@ def test_a_cut_is_picked_from_the_sweeps_and_fine_tuned(user, flights, adapted, 
         page.setup.advanced.editors[name].setValue(value)
     user.click(page.buttons[page.start])
     user.wait(lambda: view.story.scales, 120)
-    assert view.scales.isVisible() and len(view.scales.getPlotItem().items) == 3
+    assert len(user.drawn(view.scales).getPlotItem().items) == 3
     user.click(page.buttons[page.cancel])
     user.wait(lambda: not page.is_pruning, 60)
     assert view.story.ended.outcome == "cancelled"
@@ -36,18 +28,20 @@ def test_a_cut_is_picked_from_the_sweeps_and_fine_tuned(user, flights, adapted, 
     user.wait(lambda: not page.is_pruning, 200)
     assert view.story.ended.outcome == "waiting" and view.layers.isVisible() and not page.run.best_file.exists()
 
-    click_on(view.by_ratio[0], 0.985)
+    user.click_in(view.by_ratio[0], 0.985)
     assert view.picked.ratio == 0.98
     user.click(page.buttons[page.tune])
     assert "would destroy the model" in page.banner.text.text() and not page.is_pruning
-    click_on(view.by_ratio[2], 0)
+    user.click_in(view.by_ratio[2], 0)
     user.press("Alt+Right")
     ratio = view.picked.ratio
     assert 0 < ratio <= 0.1
     user.click(page.buttons[page.sweep])
     user.wait(lambda: not page.is_pruning, 100)
-    assert len(view.by_blocks[0].points) > 3 and {point.ratio for point in view.by_blocks[0].points} == {ratio}
-    click_on(view.by_blocks[1], 0.3)
+    assert len(user.drawn(view.by_blocks[0]).points) > 3 and {
+        point.ratio for point in user.drawn(view.by_blocks[0]).points
+    } == {ratio}
+    user.click_in(view.by_blocks[1], 0.3)
     user.press("Ctrl+T")
     user.wait(lambda: not page.is_pruning, 200)
     assert view.story.ended.outcome == "finished" and view.table.isVisible() and view.table.topLevelItemCount() == 4

@@ -22,7 +22,7 @@ from uavdetect.project.folder import FRAMES_FOLDER, Project
 from uavdetect.project.labelling import Labelling, read_proposals
 from uavdetect.project.notes import NOTHING, write_notes
 from uavdetect.project.split_lists import Split, read_splits
-from uavdetect.rows import one_a_target, rows_of
+from uavdetect.rows import targets_of
 from uavdetect.video.reader import Video
 from uavdetect.video.reel import Slides, open_reel
 
@@ -36,14 +36,14 @@ class Shot:
     meant: Boxes
     others: Boxes = NOTHING
 
-    def changed(self, scale: np.ndarray, size: Size, classes: Mapping[str, str], first_track: int) -> "Shot":
+    def changed(self, scale: np.ndarray, size: Size, project: Project, first_track: int) -> "Shot":
         def fitted(boxes: Boxes) -> Boxes:
-            boxes = boxes[one_a_target(rows_of([boxes], []))].scaled(*scale).clipped(size)
+            boxes = targets_of(boxes).scaled(*scale).clipped(size)
             boxes = boxes.changed(
                 slice(None),
                 xyxy=boxes.xyxy.round(),
                 scores=boxes.scores.round(3),
-                labels=[classes.get(name.casefold(), name) for name in boxes.labels],
+                labels=project.spelt(boxes.labels),
                 tracks=boxes.tracks + first_track * (boxes.tracks > 0),
                 makers="model",
             )
@@ -141,11 +141,10 @@ def _copied(project: Project, path: Path) -> Picture:
 
 def _proposed(project: Project, shots: dict[Picture, Shot], size: Size | None, relatives: list[Picture]) -> Sent:
     """`size` is the one that the boxes were found at, if not each picture's own."""
-    classes = {name.casefold(): name for name in reversed(project.classes)}
     first_track = max((int(read_proposals(each).tracks.max(initial=0)) for each in relatives), default=0)
     for picture, shot in shots.items():
         own = picture_size(picture.path)
-        shots[picture] = shot = shot.changed(np.divide(own, size or own), own, classes, first_track)
+        shots[picture] = shot = shot.changed(np.divide(own, size or own), own, project, first_track)
         new, earlier = Boxes.join([shot.meant, shot.others]), read_proposals(picture)
         kept = earlier[~same_target(earlier.xyxy, new.xyxy).any(axis=1)]
         write_notes(picture.proposals_path, Boxes.join([new, kept]), NOTHING, durable=False)

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from uavdetect.assist.frames import source_video
-from uavdetect.boxes import Boxes, centres, sides, suppress
+from uavdetect.boxes import Boxes, centres, sides
 from uavdetect.errors import USER_ERRORS, Refusal, describe
 from uavdetect.inference.detector import Detector
 from uavdetect.pictures import picture_size
@@ -20,6 +20,7 @@ from uavdetect.project.extract import Chooser
 from uavdetect.project.folder import Project
 from uavdetect.project.notes import NOTHING, write_notes
 from uavdetect.project.sequences import Sequence
+from uavdetect.rows import targets_of
 from uavdetect.video.reader import Video
 
 FAINT, SURE = 0.1, 0.6  # between these scores a model is unsure
@@ -38,7 +39,6 @@ def propose(
 ) -> Generator[Progress | Problem | Proposed, None, None]:
     """Replace the sequences' proposals. A clip is tracked through its video, which settles each target's class."""
     sequences, detector = list(sequences), Detector(model, threshold)
-    spelling = {name.casefold(): name for name in reversed(project.classes)}
     for position, sequence in enumerate(sequences):
         try:
             with closing(_in_sequence(detector, sequence)) as work:
@@ -49,7 +49,7 @@ def propose(
         except USER_ERRORS as error:
             found, problem = {}, describe(error)
         for number, boxes in found.items():
-            boxes = boxes.changed(slice(None), labels=[spelling.get(name.casefold(), name) for name in boxes.labels])
+            boxes = boxes.changed(slice(None), labels=project.spelt(boxes.labels))
             write_notes(sequence.pictures[number].proposals_path, boxes, NOTHING, durable=False)
         yield Proposed([sequence.pictures[number] for number in found], sum(map(len, found.values())))
         yield from [Problem(problem)] if problem else ()
@@ -79,7 +79,7 @@ def _in_sequence(detector: Detector, sequence: Sequence) -> Generator[float, Non
     numbers, previous, tracks = list(sequence.pictures), NOTHING, iter(range(1, 2**53))
     try:
         for frame in detector.detect_pictures(picture.path for picture in sequence.pictures.values()):
-            boxes = _whole(_one_a_target(frame.boxes))
+            boxes = _whole(targets_of(frame.boxes))
             previous = found[numbers[frame.number]] = _linked(boxes, previous, partial(next, tracks))
             yield frame.number / len(numbers)
     except Refusal as error:
@@ -93,7 +93,7 @@ def _in_video(detector: Detector, video: Video, numbers: list[int]) -> Generator
     for stretch in np.split(numbers, np.flatnonzero(np.diff(numbers) > MAX_GAP) + 1) if numbers else ():
         try:
             for frame in detector.detect_video(video, len(stretch) > 1, range(stretch[0], stretch[-1] + 1)):
-                boxes = _one_a_target(frame.boxes)
+                boxes = targets_of(frame.boxes)
                 own = boxes.tracks if len(stretch) > 1 else np.arange(1, len(boxes) + 1)
                 boxes = boxes.changed(slice(None), tracks=own + first_track)
                 labels.update(zip(boxes.tracks.tolist(), boxes.labels, strict=True))
@@ -105,11 +105,6 @@ def _in_video(detector: Detector, video: Video, numbers: list[int]) -> Generator
                 raise
         first_track = max(labels, default=0)
     return {n: b.changed(slice(None), labels=[labels[t] for t in b.tracks.tolist()]) for n, b in found.items()}
-
-
-def _one_a_target(boxes: Boxes) -> Boxes:
-    """Without the same box under its runner-up classes."""
-    return boxes[suppress((boxes.xyxy[:, None] == boxes.xyxy).all(axis=2), boxes.scores)]
 
 
 def _whole(boxes: Boxes) -> Boxes:

@@ -1,37 +1,44 @@
 """Every box of a project as one list, and edits to many of them at once."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from uavdetect.assist.crops import enhanced, look_of, oddness
-from uavdetect.boxes import centres
-from uavdetect.crops import corner_of, crop_side, square
+from uavdetect.boxes import Boxes, centres
+from uavdetect.crops import close_look, crop_side, within_square
 from uavdetect.errors import USER_ERRORS, describe
-from uavdetect.pictures import read_picture, resized
+from uavdetect.pictures import read_picture
 from uavdetect.progress import Problem, Progress
 from uavdetect.project.catalogue import Picture, list_pictures
 from uavdetect.project.clips import Clips
 from uavdetect.project.edits import Edit, Reader, edits_of
 from uavdetect.project.folder import Project
-from uavdetect.project.labelling import Labelling, read_labelling
+from uavdetect.project.index import Index
+from uavdetect.project.labelling import Labelling
 from uavdetect.project.sequences import sequences
 from uavdetect.threads import core_count, map_ahead
 
 CROP_SIDE = 96  # a larger one is shrunk
 REPORT_EVERY, CROPS_AT_ONCE = 200, 30
+ORDER = attrgetter("order")
 ODD = 2.2  # times the usual distance between crops
 
 
-@dataclass(frozen=True)
-class Item:
+Group = tuple  # a class; or a class, a clip and a track
+
+
+class Item(NamedTuple):
+    order: int  # of its picture
     picture: Picture
     clip: str
-    frame: int
     xyxy: tuple[float, ...]
     label: str
     track: int
@@ -40,13 +47,41 @@ class Item:
     def place(self) -> tuple:
         return self.picture.file, self.xyxy
 
+    @property
+    def groups(self) -> tuple[Group, Group]:
+        return (self.label,), (self.label, self.clip, self.track)
 
-@dataclass(frozen=True)
+
 class Listed:
-    """By picture file."""
+    """The groups, each in the pictures' order. An edit costs the same in a project of any size."""
 
-    items: dict[str, list[Item]]
-    frames: dict[str, tuple[str, int]]  # each picture's clip and frame number
+    def __init__(self) -> None:
+        self.groups: dict[Group, list[Item]] = {}
+        self._pictures: dict[str, tuple[int, str, list[Item]]] = {}  # by file: its order, its clip and its items
+
+    def __contains__(self, picture: Picture) -> bool:
+        return picture.file in self._pictures
+
+    def add(self, picture: Picture, clip: str) -> None:
+        self._pictures[picture.file] = len(self._pictures), clip, []
+
+    def put(self, picture: Picture, boxes: Boxes) -> None:
+        order, clip, items = self._pictures[picture.file]
+        before = {group for item in items for group in item.groups}
+        rows = zip(boxes.xyxy.tolist(), boxes.labels.tolist(), boxes.tracks.tolist(), strict=True)
+        items[:] = [Item(order, picture, clip, tuple(xyxy), label, track) for xyxy, label, track in rows]
+        now: dict[Group, list[Item]] = {group: [] for group in before}
+        for item in items:
+            for group in item.groups:
+                now.setdefault(group, []).append(item)
+        for group, own in now.items():
+            members = self.groups.setdefault(group, [])
+            if members and members[-1].order >= order:
+                members[bisect_left(members, order, key=ORDER) : bisect_right(members, order, key=ORDER)] = own
+            else:
+                members += own
+            if not members:
+                del self.groups[group]
 
 
 @dataclass(frozen=True)
@@ -60,23 +95,19 @@ class Crop:
 
 def all_items(project: Project) -> Generator[Progress | Problem | Listed, None, None]:
     pictures = list_pictures(project)
-    found, done = Listed({}, {}), 0
-    for sequence in sequences(Clips(project), pictures):
-        for frame, picture in sequence.pictures.items():
-            if (done := done + 1) % REPORT_EVERY == 0:
-                yield Progress("Reading the labels", done, len(pictures))
-            found.frames[picture.file], found.items[picture.file] = (sequence.name, frame), []
-            try:
-                if picture.labelled:
-                    found.items[picture.file] = items_in(picture, sequence.name, frame, read_labelling(picture))
-            except USER_ERRORS as error:
-                yield Problem(describe(error))
+    found, done = Listed(), 0
+    with Index(project.root) as index:
+        for sequence in sequences(Clips(project), pictures):
+            for picture in sequence.pictures.values():
+                if (done := done + 1) % REPORT_EVERY == 0:
+                    yield Progress("Reading the labels", done, len(pictures))
+                found.add(picture, sequence.name)
+                try:
+                    if picture.labelled:
+                        found.put(picture, index.labelling(picture).boxes)
+                except USER_ERRORS as error:
+                    yield Problem(describe(error))
     yield found
-
-
-def items_in(picture: Picture, clip: str, frame: int, labelling: Labelling) -> list[Item]:
-    rows = zip(labelling.boxes.xyxy.tolist(), labelling.boxes.labels, labelling.boxes.tracks.tolist(), strict=True)
-    return [Item(picture, clip, frame, tuple(xyxy), label, track) for xyxy, label, track in rows]
 
 
 def crops_of(items: Iterable[Item]) -> Generator[list[Crop] | Problem, None, None]:
@@ -103,23 +134,20 @@ def crops_of(items: Iterable[Item]) -> Generator[list[Crop] | Problem, None, Non
 
 def crop_of(pixels: np.ndarray, item: Item) -> Crop:
     xyxy = np.array(item.xyxy)
-    side = crop_side(xyxy)
-    crop = resized(square(pixels, centres(xyxy), side), (min(side, CROP_SIDE),) * 2)
-    return Crop(
-        item, crop, enhanced(crop[None])[0], (xyxy - np.tile(corner_of(centres(xyxy), side), 2)) / side, look_of(crop)
-    )
+    crop = close_look(pixels, xyxy, CROP_SIDE)
+    return Crop(item, crop, enhanced(crop[None])[0], within_square(xyxy, centres(xyxy), crop_side(xyxy)), look_of(crop))
 
 
 def oddness_of(crops: list[Crop]) -> np.ndarray:
     return oddness(np.array([crop.look for crop in crops]))
 
 
-def rename_class(pictures: Iterable[Picture], old: str, new: str, read: Reader) -> Iterator[Edit]:
+def rename_class(items: Iterable[Item], old: str, new: str, read: Reader) -> Iterator[Edit]:
     def change(_: Picture, now: Labelling) -> Labelling:
         rows = now.boxes.labels == old
         return now.with_boxes(now.boxes.changed(rows, labels=new)) if rows.any() else now
 
-    return edits_of(pictures, read, change)
+    return edits_of(dict.fromkeys(item.picture for item in items), read, change)
 
 
 def relabel(items: Iterable[Item], label: str, read: Reader) -> Iterator[Edit]:

@@ -1,11 +1,13 @@
 """The `uavdetect` command. A command's module is loaded only when it runs, and imports the engine inside."""
 
+import gc
 import io
 import sys
 
 from cyclopts import App
 
 from uavdetect.errors import USER_ERRORS, describe, first_complaint
+from uavdetect.processes import COLLECT_EVERY
 
 COMMANDS = {  # by name: the module and function, and the summary
     "extract": ("extract:extract", "Extract frames from videos into a project."),
@@ -39,6 +41,7 @@ def make_app() -> App:
 
 
 def main() -> None:
+    gc.set_threshold(COLLECT_EVERY)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may hold letters that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

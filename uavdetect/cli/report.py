@@ -5,12 +5,12 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from typing import TypeVar
 
-from uavdetect.progress import Problem, Progress, Repaired
+from uavdetect.progress import Notice, Problem, Progress
 
 Result = TypeVar("Result")
 
 
-def results(work: Generator[Progress | Problem | Repaired | Result, None, None]) -> Iterator[Result]:
+def results(work: Generator[Progress | Problem | Notice | Result, None, None]) -> Iterator[Result]:
     """Run the work and pass on its results. At the end, exit non-zero if any file failed."""
     failed = False
     with ExitStack() as stack:
@@ -29,7 +29,7 @@ def results(work: Generator[Progress | Problem | Repaired | Result, None, None])
             )
             task = stack.enter_context(bar).add_task("", total=None)
         for event in stack.enter_context(closing(work)):
-            if isinstance(event, Problem | Repaired):
+            if isinstance(event, Problem | Notice):
                 failed |= isinstance(event, Problem)
                 print(event.message, file=sys.stderr)
             elif not isinstance(event, Progress):

@@ -3,13 +3,13 @@
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Callable
 
 import numpy as np
 
 from uavdetect.boxes import Size, sides
-from uavdetect.dataset.samples import Sample
+from uavdetect.dataset.samples import Sample, all_corners, all_labels
 from uavdetect.errors import USER_ERRORS, Refusal, describe
 from uavdetect.pictures import PixelFormat, read_picture
 
@@ -94,11 +94,12 @@ def _balanced_chances(samples: list[Sample]) -> np.ndarray:
 
     Drawing all kinds equally would repeat a handful of pictures too often.
     """
-    kinds = [
-        set(zip(sample.boxes.labels, np.digitize(sides(sample.boxes.xyxy).max(axis=1), SIZE_BANDS), strict=True))
-        for sample in samples
-    ]
-    counts = Counter(kind for held in kinds for kind in held)
-    commonest = max(counts.values(), default=1)
-    rarest = np.array([min((counts[kind] for kind in held), default=commonest) for held in kinds])
+    (xyxy, owners), ids = all_corners(samples), dict[str, int]()
+    classes = np.array([ids.setdefault(label, len(ids)) for label in all_labels(samples)], int)
+    kinds = classes * (len(SIZE_BANDS) + 1) + np.digitize(sides(xyxy).max(axis=1), SIZE_BANDS)
+    width = kinds.max(initial=0) + 1
+    owners, kinds = np.divmod(np.unique(owners * width + kinds), width)  # a kind counts once a picture
+    counts = np.bincount(kinds)
+    rarest = np.full(len(samples), commonest := counts.max(initial=1))
+    np.minimum.at(rarest, owners, counts[kinds])
     return np.minimum(np.sqrt(commonest / rarest), MAX_LIFT)

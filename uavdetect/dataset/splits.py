@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
-from uavdetect.dataset.samples import Sample
+from uavdetect.dataset.samples import Sample, all_labels
 from uavdetect.project.catalogue import Picture
-from uavdetect.project.sequences import NUMBERING
+from uavdetect.project.sequences import without_number
 from uavdetect.project.split_lists import SPLITS, Split
 
 VALIDATION_SHARE = 0.1  # the first paper's 9:1
@@ -36,11 +36,11 @@ def split_samples(
     """
     votes: dict[str, Counter[Split]] = defaultdict(Counter)  # also of frames that have no labels
     for key, split in listed.items():
-        votes[NUMBERING.sub("", key)][split] += 1
+        votes[without_number(key)][split] += 1
     where: dict[str, Split | None] = {}
     for frames in by_clip(samples).values():
         own = [listed_in(listed, sample.picture) for sample in frames]
-        counts = Counter(filter(None, own)) or votes[NUMBERING.sub("", frames[0].picture.key)]
+        counts = Counter(filter(None, own)) or votes[without_number(frames[0].picture.key)]
         filled = _between_stretches(own) or [each or next(iter(dict(counts.most_common())), "train") for each in own]
         where.update(zip((sample.picture.name for sample in frames), filled, strict=True))
     splits = {split: [sample for sample in samples if where[sample.picture.name] == split] for split in SPLITS}
@@ -105,7 +105,7 @@ def _by_class(clips: Mapping[str, list[Sample]]) -> dict[str | None, list[str]]:
     """Clips by their commonest class, in the order of a hash, which changes little when clips are added."""
     groups: dict[str | None, list[str]] = defaultdict(list)
     for name in sorted(clips, key=lambda name: hashlib.sha256(name.encode(errors="replace")).digest()):
-        labels = Counter(label for sample in clips[name] for label in sample.boxes.labels)
+        labels = Counter(all_labels(clips[name]))
         groups[labels.most_common(1)[0][0] if labels else None].append(name)
     return groups
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from hotcoco import COCO, COCOeval
 
-from uavdetect.boxes import Boxes, sides
+from uavdetect.boxes import Boxes, xywh
 from uavdetect.rows import UNKNOWN, rows_of
 
 MAX_DETECTIONS = 100  # of a class in a picture
@@ -36,11 +36,13 @@ def coco_scores(truths: Sequence[Boxes], detections: Sequence[Boxes]) -> Scores:
         [{"id": index, "name": name} for index, name in enumerate(classes)],
         truth["picture"].astype(int),
         truth["kind"].astype(int),
-        xywh(truth),
+        xywh(truth["xyxy"]),
         iscrowd=truth["difficult"].astype(int),
     )
     run = COCOeval(
-        known, known.load_res(np.column_stack([found["picture"], xywh(found), found["score"], found["kind"]])), "bbox"
+        known,
+        known.load_res(np.column_stack([found["picture"], xywh(found["xyxy"]), found["score"], found["kind"]])),
+        "bbox",
     )
     run.params.area_rng, run.params.area_rng_lbl, run.params.max_dets = [[0, 1e10]], ["all"], [MAX_DETECTIONS]
     run.evaluate()
@@ -49,7 +51,3 @@ def coco_scores(truths: Sequence[Boxes], detections: Sequence[Boxes]) -> Scores:
     precision = np.asarray(run.eval["precision"])[:, :, :, 0, -1]  # IoU threshold, recall, class
     ap50 = dict(zip(classes, precision[0].mean(axis=0).tolist(), strict=True))
     return Scores(float(precision[0].mean()), float(precision.mean()), ap50)
-
-
-def xywh(rows: np.ndarray) -> np.ndarray:
-    return np.column_stack([rows["xyxy"][:, :2], sides(rows["xyxy"])])

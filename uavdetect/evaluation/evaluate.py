@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from uavdetect.boxes import Boxes
-from uavdetect.dataset.samples import Sample, boxes_by_frame, read_samples
+from uavdetect.dataset.samples import Sample, all_labels, boxes_by_frame, footage_digests, read_samples
 from uavdetect.dataset.splits import by_clip, split_samples
 from uavdetect.errors import USER_ERRORS, BadFile, Refusal, describe
 from uavdetect.evaluation.alarms import ClipAlarms, VideoScores
@@ -17,7 +17,6 @@ from uavdetect.evaluation.evaluation import Evaluation, Scored
 from uavdetect.evaluation.passes import find_passes
 from uavdetect.evaluation.pictures import PictureScores
 from uavdetect.evaluation.settings import DEFAULT_TARGET, EvaluateSettings
-from uavdetect.files import content_digest
 from uavdetect.inference.analysis import Analysis, Analyst
 from uavdetect.inference.detector import Detector
 from uavdetect.inference.model import distinct_names, open_model
@@ -46,7 +45,7 @@ def evaluate(
     split: Split = settings.split or ("test" if splits["test"] else "val")
     if not splits[split]:
         raise BadFile(project.root, f"has no labelled picture in its {split} split")
-    samples, note = _unseen(splits[split], dict(zip(names, analysts, strict=True)), settings, split)
+    samples, note = _unseen(project, splits[split], dict(zip(names, analysts, strict=True)), settings, split)
     notes += note
     if not true_classes([sample.boxes for sample in samples]) and not settings.video:
         raise BadFile(project.root, f"has no box to find in its {split} split")
@@ -88,9 +87,9 @@ def store_budget_threshold(scored: Scored, budget: float) -> float:
 
 
 def _unseen(
-    samples: list[Sample], analysts: dict[str, Analyst], settings: EvaluateSettings, split: Split
+    project: Project, samples: list[Sample], analysts: dict[str, Analyst], settings: EvaluateSettings, split: Split
 ) -> tuple[list[Sample], list[str]]:
-    digests = [sample.digest or _digest(sample) for sample in samples]
+    digests = footage_digests(project, samples)
     seen = {name: set(analyst.model.info.footage).intersection(digests) for name, analyst in analysts.items()}
     every = set().union(*seen.values())
     unseen = [sample for sample, digest in zip(samples, digests, strict=True) if digest not in every]
@@ -109,14 +108,8 @@ def _unseen(
     return unseen, [f"{len(samples) - len(unseen):,} pictures are left out of all scores, since {who} their footage."]
 
 
-def _digest(sample: Sample) -> str:
-    with suppress(OSError):  # detecting names it
-        return content_digest(sample.picture.path)
-    return ""
-
-
 def _target(samples: list[Sample], wanted: str | None, known: list[str]) -> str:
-    counts = Counter(label for sample in samples for label in sample.boxes.labels.tolist())
+    counts = Counter(all_labels(samples))
     names = [name for name, _ in counts.most_common()] + known
     kind = kind_of(wanted or DEFAULT_TARGET, names)
     if wanted and kind == UNKNOWN:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from uavdetect.boxes import Boxes, centres
-from uavdetect.crops import corner_of, crop_side, square
+from uavdetect.crops import close_look, crop_side, within_square
 from uavdetect.errors import USER_ERRORS
 from uavdetect.evaluation.evaluation import Evaluation
 from uavdetect.evaluation.matching import NONE
 from uavdetect.evaluation.pictures import Cases, PictureScores
-from uavdetect.pictures import read_picture, resized
+from uavdetect.pictures import read_picture
 from uavdetect.project.catalogue import Picture
 from uavdetect.rows import boxes_of
 
@@ -51,14 +51,10 @@ def examples(evaluation: Evaluation, scores: PictureScores, cases: Cases, count:
             boxes_of(rows[own[case] : own[case] + (own[case] != NONE)], scores.names)
             for rows, own in ((scores.truth, cases.truth), (scores.found, cases.found))
         ]
-        corners = Boxes.join(pair).xyxy
-        xyxy, picture = (
-            np.r_[corners.min(axis=0)[:2], corners.max(axis=0)[2:]],
-            evaluation.samples[pictures[case]].picture,
+        corners, picture = Boxes.join(pair).xyxy, evaluation.samples[pictures[case]].picture
+        xyxy = np.r_[corners.min(axis=0)[:2], corners.max(axis=0)[2:]]
+        truth, found = (
+            each.changed(slice(None), xyxy=within_square(each.xyxy, centres(xyxy), crop_side(xyxy))) for each in pair
         )
-        side = crop_side(xyxy)
-        corner = np.tile(corner_of(centres(xyxy), side), 2)
         with suppress(*USER_ERRORS):  # it has gone since it was scored
-            pixels = resized(square(read_picture(picture.path), centres(xyxy), side), (min(side, MAX_SIDE),) * 2)
-            truth, found = (each.changed(slice(None), xyxy=(each.xyxy - corner) / side) for each in pair)
-            yield Example(picture, xyxy, pixels, truth, found)
+            yield Example(picture, xyxy, close_look(read_picture(picture.path), xyxy, MAX_SIDE), truth, found)

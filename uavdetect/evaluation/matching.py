@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from uavdetect.boxes import areas
+from uavdetect.boxes import paired_iou
 from uavdetect.rows import best_of_each, holds_centre, pairs
 
 Rule = Literal["iou", "centre"]
@@ -36,8 +36,7 @@ def match(truth: np.ndarray, found: np.ndarray, rule: Rule = "iou", any_class: b
     keys = (rows["picture"].astype(np.int64) << 17 | (0 if any_class else rows["kind"] + 1) for rows in (found, truth))
     ours, theirs = pairs(*keys)
     own, true = found["xyxy"][ours].astype(float), truth["xyxy"][theirs]
-    shared = np.maximum(np.minimum(own[:, 2:], true[:, 2:]) - np.maximum(own[:, :2], true[:, :2]), 0).prod(axis=1)
-    overlaps = shared / np.maximum(areas(own) + areas(true) - shared, 1e-9)
+    overlaps = paired_iou(own, true)
     fits = np.flatnonzero(overlaps >= MIN_IOU if rule == "iou" else holds_centre(true, own))
     tries = fits[best_of_each(ours[fits], overlaps[fits])]
     ours, theirs = ours[tries], theirs[tries]

@@ -4,7 +4,8 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from uavdetect.evaluation.coco import xywh
+from uavdetect.boxes import xywh
+from uavdetect.dataset.samples import all_labels
 from uavdetect.evaluation.evaluation import Evaluation
 from uavdetect.evaluation.matching import RULES
 from uavdetect.evaluation.pictures import BACKGROUND, SIZE_NAMES
@@ -69,7 +70,7 @@ def as_json(evaluation: Evaluation, given: list[Path]) -> list[dict]:
 def write_coco(evaluation: Evaluation, folder: Path) -> None:
     samples = evaluation.samples
     classes = evaluation.models[0].pictures.classes
-    others = sorted({label for sample in samples for label in sample.boxes.labels.tolist()} - set(classes))
+    others = sorted(set(all_labels(samples)) - set(classes))
     sheets = (
         Sheet(each.picture.name, Annotation(each.boxes, stated_size=each.size), each.picture.path) for each in samples
     )
@@ -79,7 +80,7 @@ def write_coco(evaluation: Evaluation, folder: Path) -> None:
         columns = (
             (rows["picture"] + 1).tolist(),
             (rows["kind"] + 1).tolist(),
-            xywh(rows).tolist(),
+            xywh(rows["xyxy"]).tolist(),
             rows["score"].tolist(),
         )
         items = [

@@ -21,6 +21,7 @@ from uavdetect.labels.yolo import format_data_yaml, format_names, format_yolo
 from uavdetect.progress import Problem, Progress, Repaired
 from uavdetect.project.folder import FRAMES_FOLDER, LABELS_FOLDER
 from uavdetect.project.split_lists import SPLITS, read_splits
+from uavdetect.threads import release
 
 ONE_FILE_ENDINGS: dict[Format, str] = {
     "coco": ".json",
@@ -51,14 +52,15 @@ def convert(
     if not one_file and dest.exists() and (dest.is_file() or any(dest.iterdir())):
         raise BadFile(dest, "is not an empty folder, and nothing in it is overwritten; choose a new one")
     in_pixels = to not in ("yolo", "darknet")
-    labels, sheets = Source(source, corners), []
+    labels, sheets = Source(source, corners, markup=to == "voc"), []
     for event in labels.read():
         if not isinstance(event, Sheet):
             yield event
         elif event.annotation and not in_pixels and not event.size:
             yield Problem(f"{event.name} is missing, and YOLO labels need its size.")
         elif event.annotation:
-            sheets.append(replace(event, annotation=event.annotation.shifted(to_corners, int(in_pixels))))
+            shifted = event.annotation.shifted(to_corners, int(in_pixels))
+            sheets.append(event if shifted is event.annotation else replace(event, annotation=shifted))
     if one_file and dest.exists() and any(dest.samefile(origin) for origin in {sheet.origin for sheet in sheets}):
         raise BadFile(dest, "is what is being converted; choose another name")
     if not sheets:
@@ -79,6 +81,8 @@ def convert(
         except USER_ERRORS as error:
             yield Problem(describe(error))
     yield Converted(len(sheets), sum(len(sheet.boxes) for sheet in sheets), dest)
+    release(sheets)
+    release(files)
 
 
 def _files(to: Format, sheets: list[Sheet], source: Source) -> Iterator[File]:

@@ -8,9 +8,10 @@ from pathlib import Path, PurePosixPath
 from uavdetect.conventions import Corners
 from uavdetect.errors import USER_ERRORS, BadFile, describe
 from uavdetect.exchange.source import Source
-from uavdetect.files import content_digest, distinct_name, write_atomically
+from uavdetect.files import content_digest, write_atomically
 from uavdetect.labels.sheet import Sheet
 from uavdetect.labels.voc import format_voc
+from uavdetect.names import distinct_name
 from uavdetect.pictures import picture_header
 from uavdetect.progress import Problem, Progress, Repaired
 from uavdetect.project.catalogue import Picture, list_pictures, new_picture

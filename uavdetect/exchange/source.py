@@ -6,25 +6,27 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Container, Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from uavdetect.conventions import Corners, Format
 from uavdetect.errors import USER_ERRORS, BadFile, describe
-from uavdetect.files import natural_key, picture_names, walk_files
 from uavdetect.labels import collection
 from uavdetect.labels.collection import OnePicture, OtherKind, read_collection
 from uavdetect.labels.sheet import Sheet
 from uavdetect.labels.voc import read_voc, stated_picture
 from uavdetect.labels.yolo import NAME_FILES, label_names_of, names_file_of, read_names
+from uavdetect.names import in_natural_order, picture_names, walk_files
 from uavdetect.pictures import picture_header
 from uavdetect.progress import Problem, Progress, Repaired
 from uavdetect.project.catalogue import Picture, list_pictures
 from uavdetect.project.clips import CLIPS_FOLDER, Clips
 from uavdetect.project.folder import SETTINGS_FILE, Project
+from uavdetect.project.index import Index
 from uavdetect.project.labelling import read_labelling
 from uavdetect.project.notes import NOTES_FOLDER, PROPOSALS_FOLDER
 from uavdetect.project.sequences import sequences
@@ -40,10 +42,11 @@ class Source:
     `classes` is complete when `read` has ended. It keeps the source's own order, and so its ids.
     """
 
-    def __init__(self, path: Path, corners: Corners = "labelimg") -> None:
+    def __init__(self, path: Path, corners: Corners = "labelimg", markup: bool = True) -> None:
+        """Without `markup`, the tags of VOC files that we do not know are left behind, which is far quicker."""
         if not path.exists():
             raise BadFile(path, "does not exist")
-        self.path, self.corners = path.resolve(), corners
+        self.path, self.corners, self._markup = path.resolve(), corners, markup
         self.folder = self.path if self.path.is_dir() else self.path.parent
         self.classes: list[str] = []
         self.project: Project | None = None
@@ -70,9 +73,8 @@ class Source:
         pictures = list_pictures(self.project)
         if any(picture.labelled for picture in pictures):
             yield from self._pictures(self.project, pictures)
-            owned = {picture.label_file for picture in pictures}
-            strays = [path for path in collection_files(self.folder) if path.suffix.lower() == ".xml"]
-            yield from self._collections([path for path in strays if path.as_posix() not in owned], voc_only=True)
+            strays = collection_files(self.folder, (".xml",), but={picture.label_file for picture in pictures})
+            yield from self._collections(strays, voc_only=True)
             return
         for picture in pictures:  # YOLO text that has no class list is refused by name
             if text := next(filter(Path.is_file, map(Path, label_names_of(picture.file))), None):
@@ -80,27 +82,26 @@ class Source:
         yield from self._collections(collection_files(self.folder))
 
     def _pictures(self, project: Project, pictures: list[Picture]) -> Iterator[Read]:
-        if text := next((picture.yolo_file for picture in pictures if picture.yolo_file), None):
+        if yolo := next((picture.yolo for picture in pictures if picture.yolo), None):
             with suppress(*USER_ERRORS):  # reading the picture reports it
-                self._meet([name for _, name in sorted(read_names(names_file_of(Path(text), self.folder)).items())])
+                self._meet([name for _, name in sorted(read_names(Path(yolo[1])).items())])
         done, top = 0, f"{self.folder.as_posix().rstrip('/')}/"
-        for sequence in sequences(Clips(project), pictures):
-            clip = PurePosixPath(sequence.name).as_posix().strip("./").replace("/", "_") or self.folder.name
-            for frame, picture in sequence.pictures.items():
-                yield Progress(picture.name, done := done + 1, len(pictures))
-                name = picture.file.removeprefix(top) if picture.file.startswith(top) else picture.name
-                origin = Path(
-                    picture.label_file if os.path.exists(picture.label_file) else picture.yolo_file or picture.file
-                )
-                try:
-                    annotation = read_labelling(picture, self.corners).annotation
-                except USER_ERRORS as error:
-                    yield Problem(describe(error))
-                    continue
-                self._given.update([name] if annotation else [])
-                yield Sheet(
-                    name, annotation, origin, picture.path, clip, frame, sequence.clip.size if sequence.clip else None
-                )
+        with Index(project.root) as index:
+            as_indexed = not self._markup and self.corners == "labelimg"
+            read = index.labelling if as_indexed else partial(read_labelling, corners=self.corners)
+            for sequence in sequences(Clips(project), pictures):
+                clip = PurePosixPath(sequence.name).as_posix().strip("./").replace("/", "_") or self.folder.name
+                video_size = sequence.clip.size if sequence.clip else None
+                for frame, picture in sequence.pictures.items():
+                    yield Progress(picture.name, done := done + 1, len(pictures))
+                    name = picture.file.removeprefix(top) if picture.file.startswith(top) else picture.name
+                    try:
+                        annotation = read(picture).annotation
+                    except USER_ERRORS as error:
+                        yield Problem(describe(error))
+                        continue
+                    self._given.update([name] if annotation else [])
+                    yield Sheet(name, annotation, _origin(picture), picture.path, clip, frame, video_size)
 
     def _collections(self, files: list[Path], chosen: bool = False, voc_only: bool = False) -> Iterator[Read]:
         for position, path in enumerate(files):
@@ -185,11 +186,14 @@ class Source:
         self.classes += [name for name in dict.fromkeys(names) if name not in self.classes]
 
 
-def collection_files(folder: Path) -> list[Path]:
+def collection_files(
+    folder: Path, endings: tuple[str, ...] = collection.ENDINGS, but: Container[str] = ()
+) -> list[Path]:
     """The files below a folder that may label many pictures. MOT's text is known by its name."""
-    names = (name for name in walk_files(str(folder)) if name.lower().endswith(collection.ENDINGS))
+    top = folder.as_posix()
+    names = (name for name in walk_files(top) if name.lower().endswith(endings) and f"{top}/{name}" not in but)
     names = (name for name in names if not name.lower().endswith(".txt") or name.lower().endswith("gt.txt"))
-    return [folder / name for name in sorted(names, key=natural_key) if not name.startswith(OWN_FILES)]
+    return [folder / name for name in in_natural_order(names) if not name.startswith(OWN_FILES)]
 
 
 def _frames(path: Path, by_frame: dict[int, Sheet]) -> list[Sheet]:
@@ -197,7 +201,7 @@ def _frames(path: Path, by_frame: dict[int, Sheet]) -> list[Sheet]:
     home = path.parent.parent if path.parent.name.lower() == "gt" else path.parent
     clip = home.name if path.stem.lower() in ("gt", "annotations") else path.stem
     folder = next((home / name for name in ("img1", "images") if (home / name).is_dir()), None)
-    names = sorted(picture_names(folder), key=natural_key) if folder else []
+    names = in_natural_order(picture_names(folder)) if folder else []
     numbers = [int(match[1]) if (match := LAST_NUMBER.search(name)) else None for name in names]
     if None in numbers or len(set(numbers)) < len(numbers):
         numbers = list(range(len(names)))
@@ -214,6 +218,10 @@ def _frames(path: Path, by_frame: dict[int, Sheet]) -> list[Sheet]:
         replace(by_frame.get(n, empty), name=f"{clip}_{n:06d}.jpg", picture=pictures.get(n), clip=clip, frame=n)
         for n in sorted(frames)
     ]
+
+
+def _origin(picture: Picture) -> Path:
+    return Path(picture.yolo[0]) if picture.yolo and not os.path.exists(picture.label_file) else picture.label_path
 
 
 def _plain(name: str) -> str:

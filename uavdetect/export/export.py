@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Literal
 
 from uavdetect.errors import BadFile, Refusal
 from uavdetect.files import replacing
-from uavdetect.inference.model import CARD_ENDING, EXPORT_ENDINGS, ExportCard, Model, open_model
-from uavdetect.models.info import METADATA_KEY, find_model_file
+from uavdetect.inference.model import EXPORT_ENDINGS, ExportCard, Model, open_model
+from uavdetect.models.info import CARD_ENDING, METADATA_KEY, find_model_file
 from uavdetect.models.table import model_spec
 from uavdetect.progress import Progress
 from uavdetect.project.folder import Project

@@ -4,49 +4,63 @@ from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import lru_cache
-from itertools import combinations, product
+from itertools import chain, combinations, product
 
+import cv2
 import numpy as np
 
-from uavdetect.boxes import centres, iou
+from uavdetect.boxes import iou
 from uavdetect.dataset.samples import Sample
 from uavdetect.dataset.splits import is_in_stretches, listed_in
 from uavdetect.errors import USER_ERRORS, describe
-from uavdetect.files import content_digest, walk_files
-from uavdetect.health.inventory import REPORT_EVERY, Finding, Inventory
+from uavdetect.files import content_digest, stamp_of
+from uavdetect.health.inventory import Finding, Inventory
+from uavdetect.names import walk_files
 from uavdetect.pictures import read_picture, read_thumbnail, resized
 from uavdetect.progress import Progress
 from uavdetect.project.catalogue import Picture
-from uavdetect.project.split_lists import SPLITS
+from uavdetect.project.split_lists import SPLITS, Split
 from uavdetect.threads import core_count, map_ahead
 
 THUMBNAIL_SIDE = 24
+AT_ONCE = 32  # pictures that a thread is given
 SAME_SCENE = 1.5  # mean grey levels between two thumbnails
 SAME_PLACE_IOU, SAME_LOOK = 0.6, 0.85
 GRID = 64  # cells across a picture, by which near-copies are looked up
 MAX_RIVALS = 64  # of one cell's pictures; a hovering drone fills a cell with copies of itself
 
 
-def find_problems(inventory: Inventory) -> Generator[Progress | Finding, None, None]:
-    """The quick checks come first. The rest decode every picture."""
+Looks = dict[str, tuple[int, str, np.ndarray]]  # by picture file: its stamp, digest and thumbnail
+
+
+def find_problems(inventory: Inventory, looks: Looks | None = None) -> Generator[Progress | Finding, None, None]:
+    """The quick checks come first. The rest decode every picture that `looks` lacks, and add it there."""
     yield from inventory.findings
-    yield from _class_names(inventory)
-    yield from _splits(inventory)
+    counts = inventory.class_counts()
+    yield from _class_names(inventory, counts)
+    yield from _splits(inventory, counts)
     yield from _strays(inventory)
+    known = {} if looks is None else looks
 
     def look(picture: Picture) -> tuple[str, np.ndarray] | str:
-        try:
-            return content_digest(picture.path), read_thumbnail(picture.path, THUMBNAIL_SIDE)
-        except USER_ERRORS as error:
-            return describe(error)
+        stamp, seen = stamp_of(picture.file), known.get(picture.file)
+        if not seen or seen[0] != stamp.value:
+            try:
+                seen = stamp.value, content_digest(path := picture.path), read_thumbnail(path, THUMBNAIL_SIDE)
+            except USER_ERRORS as error:
+                return describe(error)
+            if stamp.is_settled:
+                known[picture.file] = seen
+        return seen[1:]
 
     pictures = [picture for clip in inventory.clips.values() for picture in clip]
     said = {finding.message for finding in inventory.findings}
     originals: dict[str, Picture] = {}
     thumbnails: dict[str, np.ndarray] = {}
-    with closing(map_ahead(look, pictures, core_count(), ahead=32)) as results:
-        for position, (picture, result) in enumerate(zip(pictures, results, strict=True)):
-            if position % REPORT_EVERY == 0:
+    parts = (pictures[start : start + AT_ONCE] for start in range(0, len(pictures), AT_ONCE))
+    with closing(map_ahead(lambda part: list(map(look, part)), parts, core_count(), core_count() + 1)) as results:
+        for position, (picture, result) in enumerate(zip(pictures, chain.from_iterable(results), strict=True)):
+            if position % AT_ONCE == 0:
                 yield Progress("Comparing the pictures", position, len(pictures))
             if isinstance(result, str):
                 yield from [] if result in said else [Finding("unreadable", result, picture)]
@@ -57,9 +71,8 @@ def find_problems(inventory: Inventory) -> Generator[Progress | Finding, None, N
     yield from _near_copies(inventory, thumbnails)
 
 
-def _class_names(inventory: Inventory) -> Iterator[Finding]:
+def _class_names(inventory: Inventory, counts: dict[str, dict[Split, int]]) -> Iterator[Finding]:
     spellings = defaultdict(list)
-    counts = inventory.class_counts()
     for name in sorted(counts, key=lambda name: -sum(counts[name].values())):
         spellings["".join(filter(str.isalnum, name.casefold())).removesuffix("s") or name].append(name)
     for usual, *others in spellings.values():
@@ -68,8 +81,8 @@ def _class_names(inventory: Inventory) -> Iterator[Finding]:
             yield Finding("class-name", message, _first_with(inventory.samples, name))
 
 
-def _splits(inventory: Inventory) -> Iterator[Finding]:
-    for name, counts in inventory.class_counts().items():
+def _splits(inventory: Inventory, by_class: dict[str, dict[Split, int]]) -> Iterator[Finding]:
+    for name, counts in by_class.items():
         if not counts["train"] or not counts["val"]:
             loss = "validated on" if counts["train"] else "trained on"
             yield Finding("class-split", f"No box of {name!r} is {loss}.", _first_with(inventory.samples, name))
@@ -97,14 +110,15 @@ def _near_copies(inventory: Inventory, thumbnails: dict[str, np.ndarray]) -> Ite
         return sample.boxes.xyxy / np.tile(sample.size, 2)
 
     def cell(sample: Sample) -> tuple[str, int, int]:
-        if not len(sample.boxes):
+        if not (corners := sample.boxes.xyxy.tolist()):
             return "", int(thumbnails[sample.picture.name].mean()), 0
-        row = int(sample.boxes.xyxy[:, 0].argmin())
-        return sample.boxes.labels[row], *(centres(fractions(sample)[row]) * GRID).astype(int).tolist()
+        x0, y0, x1, y1 = leftmost = min(corners)
+        across, down = (x0 + x1) / sample.size[0], (y0 + y1) / sample.size[1]
+        return sample.boxes.labels[corners.index(leftmost)], int(across * GRID / 2), int(down * GRID / 2)
 
     def is_copy(sample: Sample, other: Sample) -> bool:
         ours, theirs = (thumbnails[each.picture.name] for each in (sample, other))
-        if np.abs(ours.astype(np.int16) - theirs).mean() > SAME_SCENE:
+        if cv2.norm(ours, theirs, cv2.NORM_L1) > SAME_SCENE * ours.size:
             return False
         if not len(sample.boxes):
             return bool(ours.std() > 4 * SAME_SCENE)  # bare sky is no copy of anything
@@ -123,7 +137,7 @@ def _near_copies(inventory: Inventory, thumbnails: dict[str, np.ndarray]) -> Ite
         return (grey - grey.mean()) / (16 * grey.std() + 1e-6)
 
     readable = {split: [s for s in inventory.splits[split] if s.picture.name in thumbnails] for split in SPLITS}
-    for seen, held_out in combinations(SPLITS, 2):
+    for seen, held_out in combinations(filter(readable.get, SPLITS), 2):
         cells = defaultdict(list)
         for sample in readable[seen]:
             cells[cell(sample)].append(sample)

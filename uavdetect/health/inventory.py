@@ -5,14 +5,14 @@ from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from uavdetect.dataset.samples import Sample, sample_of
+from uavdetect.dataset.samples import Sample, all_labels, sample_of
 from uavdetect.dataset.splits import balanced, by_clip, listed_in, split_samples, stretches
 from uavdetect.errors import USER_ERRORS, describe
 from uavdetect.progress import Progress
 from uavdetect.project.catalogue import Picture, list_pictures
 from uavdetect.project.clips import Clips
 from uavdetect.project.folder import Project
-from uavdetect.project.labelling import read_annotation
+from uavdetect.project.index import Index
 from uavdetect.project.sequences import clip_name
 from uavdetect.project.split_lists import SPLITS, Split, assign_splits, read_splits
 
@@ -50,11 +50,11 @@ class Inventory:
 
     @property
     def classes(self) -> list[str]:
-        used = dict.fromkeys(label for sample in self.samples for label in sample.boxes.labels)
+        used = dict.fromkeys(all_labels(self.samples))
         return list(dict.fromkeys([*(name for name in self.project.classes if name in used), *used]))
 
     def class_counts(self) -> dict[str, dict[Split, int]]:
-        counts = {split: _boxes_by_class(self.splits[split]) for split in SPLITS}
+        counts = {split: Counter(all_labels(self.splits[split])) for split in SPLITS}
         return {name: {split: counts[split][name] for split in SPLITS} for name in self.classes}
 
     def clip_counts(self) -> list[ClipCounts]:
@@ -63,7 +63,7 @@ class Inventory:
         for name, pictures in self.clips.items():
             own, listed = labelled.get(name, []), self._listed_splits(name)
             splits = [split for split in SPLITS if name in held[split] or (not own and split in listed)]
-            rows.append(ClipCounts(name, len(pictures), len(own), dict(_boxes_by_class(own)), splits, bool(listed)))
+            rows.append(ClipCounts(name, len(pictures), len(own), dict(Counter(all_labels(own))), splits, bool(listed)))
         return rows
 
     def read_splits(self) -> None:
@@ -106,21 +106,17 @@ class Inventory:
 
 def take_inventory(project: Project) -> Generator[Progress | Inventory, None, None]:
     found, clips, pictures = Inventory(project), Clips(project), list_pictures(project)
-    for position, picture in enumerate(pictures):
-        if position % REPORT_EVERY == 0:
-            yield Progress("Reading the labels", position, len(pictures))
-        found.clips.setdefault(clip_name(clips, picture), []).append(picture)
-        try:
-            if picture.labelled and (annotation := read_annotation(picture)):
-                found.samples.append(sample_of(clips, picture, annotation))
-                found.findings += [
-                    Finding("repaired", f"{picture.name}: {each}.", picture) for each in annotation.repairs
-                ]
-        except USER_ERRORS as error:
-            found.findings.append(Finding("unreadable", describe(error), picture))
+    with Index(project.root) as index:
+        for position, picture in enumerate(pictures):
+            if position % REPORT_EVERY == 0:
+                yield Progress("Reading the labels", position, len(pictures))
+            found.clips.setdefault(clip_name(picture, clips.origin(picture)), []).append(picture)
+            try:
+                if picture.labelled and (annotation := index.annotation(picture)):
+                    found.samples.append(sample_of(clips, picture, annotation))
+                    for repair in annotation.repairs:
+                        found.findings.append(Finding("repaired", f"{picture.name}: {repair}.", picture))
+            except USER_ERRORS as error:
+                found.findings.append(Finding("unreadable", describe(error), picture))
     found.read_splits()
     yield found
-
-
-def _boxes_by_class(samples: list[Sample]) -> Counter[str]:
-    return Counter(label for sample in samples for label in sample.boxes.labels)

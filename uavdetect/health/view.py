@@ -6,7 +6,7 @@ import numpy as np
 
 from uavdetect.boxes import Boxes, centres
 from uavdetect.dataset.anchors import fit_anchors, shape_iou
-from uavdetect.dataset.samples import Sample, box_sizes
+from uavdetect.dataset.samples import Sample, all_corners, all_labels, box_sizes
 from uavdetect.health.inventory import Inventory
 from uavdetect.models.blank import blank_info
 from uavdetect.models.info import ModelInfo
@@ -35,7 +35,7 @@ def network_view(inventory: Inventory, model: str, input_size: int | None = None
     info = blank_info(spec, inventory.classes, samples, input_size if spec.family.takes_crops else None)
     sizes, smallest = box_sizes(samples, info.scale_for), spec.family.smallest_target
     anchors = np.array(info.anchors) if info.anchors else fit_anchors(sizes, SHOWN_ANCHORS)
-    labels = np.concatenate([sample.boxes.labels for sample in samples])
+    labels = np.array(all_labels(samples), object)
     too_small = int((sizes.max(axis=1) < smallest).sum())
     return NetworkView(
         info, sizes, labels, smallest, too_small, anchors, float(shape_iou(sizes, anchors).max(1).mean())
@@ -44,7 +44,8 @@ def network_view(inventory: Inventory, model: str, input_size: int | None = None
 
 def position_heat(samples: list[Sample]) -> np.ndarray:
     """Counts of box centres, by column and row of the picture."""
-    places = np.concatenate([np.empty((0, 2)), *(centres(each.boxes.xyxy) / each.size for each in samples)])
+    xyxy, owners = all_corners(samples)
+    places = centres(xyxy) / np.reshape([each.size for each in samples], (-1, 2))[owners]
     return np.histogram2d(places[:, 0], places[:, 1], HEAT_CELLS, ((0, 1), (0, 1)))[0]
 
 

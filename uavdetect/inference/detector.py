@@ -20,7 +20,8 @@ from uavdetect.inference.settings import Device
 from uavdetect.inference.tracking import Tracker
 from uavdetect.models.finder import Sightings
 from uavdetect.models.info import STARTER
-from uavdetect.pictures import is_picture, pictures_in, read_picture
+from uavdetect.names import is_picture
+from uavdetect.pictures import pictures_in, read_picture
 from uavdetect.threads import core_count, map_ahead
 from uavdetect.video.address import Address
 

@@ -13,13 +13,20 @@ from uavdetect.files import require_file
 from uavdetect.inference.runtimes import open_runtime
 from uavdetect.inference.settings import DEFAULT_THRESHOLD, Device
 from uavdetect.models.finder import Finder
-from uavdetect.models.info import STARTER, ModelInfo, find_model_file, parameter_count, read_info, weights_digest
+from uavdetect.models.info import (
+    CARD_ENDING,
+    ModelInfo,
+    file_digest,
+    find_model_file,
+    model_name,
+    parameter_count,
+    read_info,
+)
 from uavdetect.models.single_pass import NETWORK, WholePictureFinder
 from uavdetect.models.table import MODELS
 from uavdetect.records import Record
 
 EXPORT_ENDINGS = {"onnx": ".onnx", "openvino": ".xml"}
-CARD_ENDING = ".uavdetect.json"
 
 
 class ExportCard(Record):
@@ -39,9 +46,7 @@ class Model:
 
     @property
     def name(self) -> str:
-        stem = self.path.name.removesuffix(CARD_ENDING).removesuffix(".safetensors")
-        folder = self.path.absolute().parent.name
-        return "starter" if self.path == STARTER else folder if stem in ("best", "model") else f"{folder}/{stem}"
+        return model_name(self.path)
 
     @property
     def threshold(self) -> float:
@@ -58,7 +63,7 @@ class Model:
     def digest(self) -> str:
         if self.card:
             return hashlib.sha256(b"".join(path.read_bytes() for path in self._files())).hexdigest()
-        return weights_digest(self.path.read_bytes())
+        return file_digest(self.path)
 
     def finder(self, device: Device = "auto") -> Finder:
         spec = MODELS[self.info.architecture]

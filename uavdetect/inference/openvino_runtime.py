@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from uavdetect.cache import cache_folder, cache_key, keep_newest
 from uavdetect.errors import BadFile
-from uavdetect.models.info import weights_digest
+from uavdetect.models.info import file_digest, weights_digest
 from uavdetect.processes import start_module
 from uavdetect.threads import core_count
 
@@ -76,12 +76,14 @@ class OpenVinoRuntime:
 
 def _converted(model: Path) -> Path:
     """Return the folder of the model's converted networks, converting it first if needed."""
-    content = model.read_bytes()  # once: a run may replace the file meanwhile
-    folder = cache_folder("networks") / cache_key(weights_digest(content), ov.get_version())
-    with FileLock(folder.parent.with_suffix(".lock")):
+    networks = cache_folder("networks")
+    folder = networks / cache_key(file_digest(model), ov.get_version())
+    with FileLock(networks.with_suffix(".lock")):
         if not folder.exists():
-            _convert(model, content, folder)
-            keep_newest(folder.parent, CACHED_MODELS)
+            content = model.read_bytes()  # a run may have replaced the file meanwhile, so it is named anew
+            if not (folder := networks / cache_key(weights_digest(content), ov.get_version())).exists():
+                _convert(model, content, folder)
+                keep_newest(networks, CACHED_MODELS)
         os.utime(folder)
     return folder
 

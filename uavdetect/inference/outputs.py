@@ -11,14 +11,15 @@ from pydantic import Field
 
 from uavdetect.boxes import Boxes
 from uavdetect.errors import USER_ERRORS, BadFile, Refusal, describe
-from uavdetect.files import content_digest, distinct_name, replacing, require_file
+from uavdetect.files import content_digest, replacing, require_file
 from uavdetect.inference.detector import DetectedFrame, Detector
 from uavdetect.inference.drawing import with_boxes
 from uavdetect.inference.results import Results
 from uavdetect.labels.jsonl import format_line
+from uavdetect.names import distinct_name, is_picture
 from uavdetect.palette import class_colours
-from uavdetect.pictures import is_picture, pictures_in
-from uavdetect.progress import Problem, Progress, Repaired
+from uavdetect.pictures import pictures_in
+from uavdetect.progress import Notice, Problem, Progress
 from uavdetect.records import Record
 from uavdetect.video.address import Address
 from uavdetect.video.reader import Video
@@ -41,7 +42,7 @@ class Saved:
 
 def detect_to_folder(
     detector: Detector, sources: Sequence[str | Path], out: Path, track: bool = True, draw: bool = False
-) -> Generator[Progress | Problem | Repaired | Saved, None, None]:
+) -> Generator[Progress | Problem | Notice | Saved, None, None]:
     """Write `<source>.jsonl` for each source, and with `draw` also `<source>-detected.mp4` for each video."""
     out.mkdir(parents=True, exist_ok=True)
     colours = class_colours(detector.info.classes)
@@ -93,14 +94,14 @@ def save_results(
 
 def _save_live(
     detector: Detector, address: Address, out: Path, track: bool
-) -> Generator[Progress | Repaired | Saved, None, None]:
+) -> Generator[Progress | Notice | Saved, None, None]:
     """Each line is written as its frame comes, so the file can be followed, and nothing is lost by stopping."""
     path, said = out / f"{address.stem}-{datetime.now():%Y%m%d-%H%M%S}.jsonl", ""
     with ExitStack() as stack:
         lines = None
         for news in stack.enter_context(closing(detector.detect_live(address, track))):
             if not isinstance(news, DetectedFrame):
-                yield from [Repaired(news.reason)] if news.reason not in ("", said) else ()
+                yield from [Notice(news.reason)] if news.reason not in ("", said) else ()
                 said = news.reason or said
                 continue
             if not lines:

@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from uavdetect.boxes import NO_TRACK, Boxes, sides
+from uavdetect.boxes import NO_TRACK, Boxes, xywh
 from uavdetect.errors import BadFile
 from uavdetect.labels.fields import complaint, json_text, parse_class_name, parse_numbers, parse_track, tidy
 from uavdetect.labels.sheet import Annotation, Sheet, stated_size
+
+# Filled item by item: encoding a large set in one call takes twice the memory, and holds up a window.
+DOCUMENT = '{{"info": {{}}, "images": [{}], "annotations": [{}], "categories": [{}]}}'
 
 
 def is_coco(document: Any) -> bool:
@@ -57,17 +60,18 @@ def read_coco(document: Any, path: Path) -> tuple[list[Sheet], list[str]]:
 def format_coco(sheets: Iterable[Sheet], classes: Sequence[str]) -> bytes:
     """A difficult box is a crowd, which COCO's scoring likewise ignores."""
     ids = {name: number for number, name in enumerate(classes, 1)}
-    images: list[dict] = []
-    items: list[dict] = []
+    images: list[str] = []
+    items: list[str] = []
     for number, sheet in enumerate(sheets, 1):
         (width, height), boxes = sheet.size or (0, 0), sheet.boxes
-        images.append({"id": number, "file_name": sheet.name, "width": width, "height": height})
-        for row, bbox in enumerate(tidy(np.column_stack([boxes.xyxy[:, :2], sides(boxes.xyxy)])).tolist()):
-            item = {"id": len(items) + 1, "image_id": number, "category_id": ids[boxes.labels[row]], "bbox": bbox}
-            item |= {"area": round(bbox[2] * bbox[3], 4), "iscrowd": int(boxes.difficult[row])}
-            items.append(item if boxes.tracks[row] == NO_TRACK else item | {"track_id": int(boxes.tracks[row]) - 1})
-    categories = [{"id": number, "name": name} for name, number in ids.items()]
-    return json.dumps({"info": {}, "images": images, "annotations": items, "categories": categories}).encode()
+        images.append(json.dumps({"id": number, "file_name": sheet.name, "width": width, "height": height}))
+        columns = tidy(xywh(boxes.xyxy)), boxes.labels, boxes.difficult, boxes.tracks
+        for bbox, label, difficult, track in zip(*(column.tolist() for column in columns), strict=True):
+            item = {"id": len(items) + 1, "image_id": number, "category_id": ids[label], "bbox": bbox}
+            item |= {"area": round(bbox[2] * bbox[3], 4), "iscrowd": int(difficult)}
+            items.append(json.dumps(item if track == NO_TRACK else item | {"track_id": track - 1}))
+    categories = [json.dumps({"id": number, "name": name}) for name, number in ids.items()]
+    return DOCUMENT.format(*map(", ".join, (images, items, categories))).encode()
 
 
 def _corners(item: dict) -> np.ndarray:

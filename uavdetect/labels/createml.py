@@ -49,4 +49,4 @@ def format_createml(sheets: Iterable[Sheet]) -> bytes:
             "annotations": items,
         }
 
-    return json.dumps(list(map(entry, sheets))).encode()
+    return f"[{', '.join(json.dumps(entry(sheet)) for sheet in sheets)}]".encode()

@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -29,6 +30,7 @@ def format_number(number: float) -> str:
     return f"{number + 0.0:.6f}".rstrip("0").rstrip(".")
 
 
+@lru_cache(1024)
 def parse_class_name(text: str) -> str:
     """Return the name without stray spaces, in the one Unicode form that makes equal names compare equal."""
     name = unicodedata.normalize("NFC", " ".join(text.split()))

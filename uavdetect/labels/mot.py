@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uavdetect.boxes import NO_TRACK, Boxes, sides
+from uavdetect.boxes import NO_TRACK, Boxes, xywh
 from uavdetect.errors import BadFile
 from uavdetect.files import read_text
 from uavdetect.labels.fields import MAX_COLLECTION_MEGABYTES, format_number, parse_number, parse_track, tidy
@@ -64,8 +64,8 @@ def format_mot(sheets: Iterable[Sheet], classes: Sequence[str]) -> bytes:
     for sheet in sheets:
         assert sheet.frame is not None
         boxes = sheet.boxes
-        for row, xywh in enumerate(np.column_stack([boxes.xyxy[:, :2], sides(boxes.xyxy)])):
+        for row, place in enumerate(xywh(boxes.xyxy)):
             track = -1 if boxes.tracks[row] == NO_TRACK else boxes.tracks[row]
             counted, kind = int(not boxes.difficult[row]), classes.index(boxes.labels[row]) + 1
-            lines.append(f"{sheet.frame + 1},{track},{','.join(map(format_number, xywh))},{counted},{kind},1\n")
+            lines.append(f"{sheet.frame + 1},{track},{','.join(map(format_number, place))},{counted},{kind},1\n")
     return "".join(lines).encode()

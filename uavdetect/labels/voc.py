@@ -16,19 +16,20 @@ CORNERS = ("xmin", "ymin", "xmax", "ymax")
 YES = ("1", "yes", "true")
 
 
-def read_voc(path: Path) -> Annotation:
-    """The boxes as the file has them; `Annotation.mended` fits them to the picture."""
+def read_voc(path: Path, markup: bool = True) -> Annotation:
+    """The boxes as the file has them; `Annotation.mended` fits them to the picture. Saving needs the `markup`."""
     root, content = _read_root(path)
     rows = []
-    for item in root.iterfind("object"):
+    for item in root.iterchildren("object"):
         try:
-            rows.append(_read_object(item))
+            rows.append((*_read_object(item), etree.tostring(item, with_tail=False) if markup else None))
         except ValueError as error:
             raise BadFile(path, f"has a damaged box at line {item.sourceline}: {error}") from None
-    corners, names, difficult, markup = zip(*rows, strict=True) if rows else ((),) * 4
-    boxes = Boxes.of(corners, names, difficult=difficult, markup=markup)
-    size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
-    return Annotation(boxes, root.get("verified", "").strip().lower() in YES, content, size)
+    corners, names, difficult, items = zip(*rows, strict=True) if rows else ((),) * 4
+    boxes = Boxes.of(corners, names, difficult=difficult, markup=items)
+    sides = _texts(root, "size")
+    size = stated_size(sides.get("width"), sides.get("height"))
+    return Annotation(boxes, root.get("verified", "").strip().lower() in YES, content if markup else None, size)
 
 
 def stated_picture(path: Path) -> list[str]:
@@ -70,14 +71,24 @@ def _read_root(path: Path) -> tuple[Element, bytes]:
     return root, content
 
 
-def _read_object(item: Element) -> tuple[list[float], str, bool, bytes]:
-    difficult = item.findtext("difficult", "").strip().lower() in YES
-    name = parse_class_name(item.findtext("name", ""))
-    return _corners(item), name, difficult, etree.tostring(item, with_tail=False)
+def _texts(element: Element, *within: str) -> dict[str, str]:
+    """By tag, of the element's children or of those `within` one. The first of a tag counts.
+
+    One pass takes a fifth of the time of a `findtext` for each.
+    """
+    parents = element.iterchildren(*within, reversed=True) if within else [element]
+    return {child.tag: child.text or "" for parent in parents for child in reversed(parent)}
+
+
+def _read_object(item: Element) -> tuple[list[float], str, bool]:
+    texts = _texts(item)
+    name = parse_class_name(texts.get("name", ""))
+    return _corners(item), name, texts.get("difficult", "").strip().lower() in YES
 
 
 def _corners(item: Element) -> list[float]:
-    if item.find("bndbox") is None and (polygon := item.find("polygon")) is not None:
+    texts = _texts(item, "bndbox")
+    if not texts and (polygon := item.find("polygon")) is not None:
         # Roboflow writes <x1>, <y1>, …, and LabelMe <pt><x>.
         values = [
             parse_number(each.text or "") for each in polygon.iter("*") if each.tag.rstrip("0123456789") in ("x", "y")
@@ -85,13 +96,10 @@ def _corners(item: Element) -> list[float]:
         if len(values) >= 6:
             points = np.reshape(values, (-1, 2))
             return [*points.min(axis=0), *points.max(axis=0)]
-    corners = []
-    for tag in CORNERS:
-        text = item.findtext(f"bndbox/{tag}")
-        if text is None:
-            raise ValueError(f"<{tag}> is missing")
-        corners.append(parse_number(text))
-    return corners
+    try:
+        return [parse_number(texts[tag]) for tag in CORNERS]
+    except KeyError as error:
+        raise ValueError(f"<{error.args[0]}> is missing") from None
 
 
 def _format_object(boxes: Boxes, row: int, size: Size) -> Element:

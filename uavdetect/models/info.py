@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,11 +12,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
 from uavdetect.errors import BadFile
-from uavdetect.files import require_file, resource, write_atomically
+from uavdetect.files import require_file, resource, stamp_of, write_atomically
 from uavdetect.records import Record
 
 METADATA_KEY = "uavdetect"
 BEST_FILE, LAST_FILE = "best.safetensors", "last.safetensors"
+CARD_ENDING = ".uavdetect.json"  # of the file that describes an export
 STARTER = resource("starter.safetensors")
 STATISTICS = ("running_mean", "running_var", "num_batches_tracked")
 MAX_CLASSES, MAX_INPUT_SIZE, MAX_ANCHORS, MAX_MEGABYTES = 1000, 4096, 36, 2048
@@ -61,6 +63,28 @@ def find_model_file(model: Path) -> Path:
     if not (model / BEST_FILE).exists():
         raise BadFile(model, f"is not a run that has saved a model: it holds no {BEST_FILE}")
     return model / BEST_FILE
+
+
+def model_name(path: Path) -> str:
+    """For lists and tables. A run's best model goes by the run's name."""
+    stem, folder = path.name.removesuffix(CARD_ENDING).removesuffix(".safetensors"), path.absolute().parent.name
+    return "starter" if path == STARTER else folder if stem in ("best", "model") else f"{folder}/{stem}"
+
+
+def model_stem(path: Path) -> str:
+    """For the names of files that are made from the model."""
+    return path.parent.name if path.name in (BEST_FILE, LAST_FILE) else path.stem
+
+
+def file_digest(path: Path) -> str:
+    """`weights_digest`, without reading a file again that has not changed."""
+    stamp = stamp_of(path)
+    return _remembered_digest(path, stamp.value) if stamp.is_settled else weights_digest(path.read_bytes())
+
+
+@lru_cache(16)
+def _remembered_digest(path: Path, stamp: int) -> str:
+    return weights_digest(path.read_bytes())
 
 
 def weights_digest(content: bytes) -> str:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uavdetect.errors import USER_ERRORS
-from uavdetect.files import PICTURE_ENDINGS, natural_key, walk_files
 from uavdetect.labels.voc import stated_picture
 from uavdetect.labels.yolo import NAME_FILES, label_names_of, names_file_of
+from uavdetect.names import PICTURE_ENDINGS, in_natural_order, natural_key, walk_files
 from uavdetect.project.folder import FRAMES_FOLDER, Project
 from uavdetect.project.notes import NOTES_FOLDER, PROPOSALS_FOLDER
 
@@ -23,7 +23,7 @@ class Picture(NamedTuple):
     label_file: str  # need not exist yet
     labelled: bool  # when the folder was listed
     root: str  # the project's folder
-    yolo_file: str | None = None
+    yolo: tuple[str, str] | None = None  # its YOLO text, and the class list for that
 
     @property
     def path(self) -> Path:
@@ -34,16 +34,24 @@ class Picture(NamedTuple):
         return Path(self.label_file)
 
     @property
+    def notes_file(self) -> str:
+        return f"{self.root}/{NOTES_FOLDER}/{self.name}.json"
+
+    @property
+    def proposals_file(self) -> str:
+        return f"{self.root}/{PROPOSALS_FOLDER}/{self.name}.json"
+
+    @property
     def notes_path(self) -> Path:
-        return Path(f"{self.root}/{NOTES_FOLDER}/{self.name}.json")
+        return Path(self.notes_file)
 
     @property
     def proposals_path(self) -> Path:
-        return Path(f"{self.root}/{PROPOSALS_FOLDER}/{self.name}.json")
+        return Path(self.proposals_file)
 
     def own_files(self) -> list[Path]:
         """Some may not exist."""
-        yolo = [Path(self.yolo_file)] if self.yolo_file else []
+        yolo = [Path(self.yolo[0])] if self.yolo else []
         return [self.path, self.label_path, self.notes_path, self.proposals_path, *yolo]
 
     @property
@@ -83,7 +91,7 @@ def _pictures(project: Project, files: list[str], label_files: list[str]) -> lis
     root, top = project.root.as_posix(), project.picture_folder.as_posix()
     labels = project.label_folder.as_posix() if project.label_folder else None
     extracted = project.new_label_folder.as_posix()
-    names = sorted((name for name in files if name.lower().endswith(PICTURE_ENDINGS)), key=natural_key)
+    names = in_natural_order(name for name in files if name.lower().endswith(PICTURE_ENDINGS))
     others = [f"{top}/{name}" for name in files if name[-4:].lower() in (".xml", ".txt")]
     others += [f"{extracted}/{name}" for name in label_files]
     # Keyed with a lower-case ending, so that `a.XML` is found.
@@ -135,17 +143,17 @@ def new_picture(project: Project, file_name: str) -> Picture:
     return Picture(name, path.as_posix(), label_file.as_posix(), False, project.root.as_posix())
 
 
-def _yolo_files(project: Project, files: list[str]) -> dict[str, str]:
+def _yolo_files(project: Project, files: list[str]) -> dict[str, tuple[str, str]]:
     """Text files count as YOLO labels only where there is a class list for them."""
     twin = project.picture_folder.with_name("labels").as_posix()
     if project.picture_folder.name.lower() in ("images", "jpegimages"):
         files = files + [f"{twin}/{name}" for name in walk_files(twin)]
     texts = [file for file in files if file[-4:].lower() == ".txt" and not file.endswith(NAME_FILES)]
-    listed: dict[str, bool] = {}
+    listed: dict[str, str] = {}
     for folder, file in {file.rpartition("/")[0]: file for file in texts}.items():
         with contextlib.suppress(*USER_ERRORS):
-            listed[folder] = bool(names_file_of(Path(file), project.root))
-    return {f"{file[:-4]}.txt": file for file in texts if file.rpartition("/")[0] in listed}
+            listed[folder] = str(names_file_of(Path(file), project.root))
+    return {f"{file[:-4]}.txt": (file, names) for file in texts if (names := listed.get(file.rpartition("/")[0]))}
 
 
 def _owner(rivals: list[str], label_file: str, top: str) -> str:

@@ -11,7 +11,8 @@ from pydantic import Field
 
 from uavdetect.boxes import Size
 from uavdetect.errors import BadFile
-from uavdetect.files import content_digest, distinct_name
+from uavdetect.files import content_digest
+from uavdetect.names import distinct_name
 from uavdetect.pictures import read_picture, resized, size_of
 from uavdetect.project.catalogue import Picture, list_pictures
 from uavdetect.project.folder import FRAMES_FOLDER, Project
@@ -53,7 +54,7 @@ class Clips:
 
     def origin(self, picture: Picture) -> tuple[Clip, int] | None:
         """Return the clip and frame number that a picture was extracted from."""
-        match = FRAME_NAME.fullmatch(picture.key.rpartition("/")[2])
+        match = FRAME_NAME.fullmatch(picture.key.rpartition("/")[2]) if self.by_name else None
         return (self.by_name[match[1]], int(match[2])) if match and match[1] in self.by_name else None
 
     def pictures_named(self, name: str) -> dict[int, Picture]:

@@ -97,7 +97,7 @@ def save_edit(edit: Edit, durable: bool = True) -> None:
             raise ChangedMeanwhile(
                 picture.label_path, "was changed by another program, so an edit was not saved over it"
             )
-        if after is None and not picture.yolo_file:
+        if after is None and not picture.yolo:
             picture.label_path.unlink(missing_ok=True)
         else:  # removing the XML would bring a YOLO file's boxes back
             after = replace(after or Annotation(), markup=on_disk.markup) if on_disk else after or Annotation()

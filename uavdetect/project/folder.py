@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uavdetect.errors import BadFile
-from uavdetect.files import picture_names, read_lines
+from uavdetect.files import read_lines
 from uavdetect.labels.fields import parse_class_name
+from uavdetect.names import picture_names
 from uavdetect.records import Record
 
 SETTINGS_FILE = "uavdetect.json"
@@ -112,11 +113,15 @@ class Project:
             since = [name for name in settings.classes if name not in before.names]
             settings.classes, settings.retired = list(dict.fromkeys([*after.names, *since])), list(after.retired)
 
+    def spelt(self, names: Iterable[str]) -> list[str]:
+        """Class names as the project spells them: `Drone` joins `drone`."""
+        classes = self.classes
+        spelling = {name.casefold(): name for name in reversed(classes)}
+        return [name if name in classes else spelling.setdefault(name.casefold(), name) for name in names]
+
     def adopt_classes(self, names: Iterable[str]) -> list[str]:
-        """Add imported class names, and return them as the project spells them: `Drone` joins `drone`."""
-        spelling = {name.casefold(): name for name in reversed(self.classes)}
-        spelt = [name if name in self.classes else spelling.setdefault(name.casefold(), name) for name in names]
-        self.add_classes(spelt)
+        """Add imported class names, and return them as they are spelt here."""
+        self.add_classes(spelt := self.spelt(names))
         return spelt
 
     def use_label_folder(self, folder: Path) -> None:

@@ -11,9 +11,10 @@ import numpy as np
 
 from uavdetect.boxes import Boxes, same_target
 from uavdetect.conventions import Corners
+from uavdetect.files import stamp_of
 from uavdetect.labels.sheet import Annotation
 from uavdetect.labels.voc import read_voc
-from uavdetect.labels.yolo import names_file_of, read_names, read_yolo
+from uavdetect.labels.yolo import read_names, read_yolo
 from uavdetect.pictures import picture_header
 from uavdetect.project.catalogue import Picture
 from uavdetect.project.notes import NOTHING, read_notes, with_notes
@@ -23,6 +24,12 @@ from uavdetect.project.notes import NOTHING, read_notes, with_notes
 class Labelling:
     annotation: Annotation | None = None  # None is "not looked at": no label file
     dismissed: Boxes = NOTHING
+
+    @classmethod
+    def of(cls, annotation: Annotation | None, noted: Boxes, dismissed: Boxes) -> Labelling:
+        if annotation and len(noted):
+            annotation = replace(annotation, boxes=with_notes(annotation.boxes, noted))
+        return cls(annotation, dismissed)
 
     @property
     def boxes(self) -> Boxes:
@@ -53,20 +60,18 @@ class Labelling:
         return proposals[~same_target(proposals.xyxy, np.concatenate([self.boxes.xyxy, self.dismissed.xyxy])).any(1)]
 
 
-def read_annotation(picture: Picture, corners: Corners = "labelimg") -> Annotation | None:
+def read_annotation(picture: Picture, corners: Corners = "labelimg", markup: bool = True) -> Annotation | None:
     """The label file alone, fitted to the picture. YOLO text stands in until an edit writes an XML."""
     if os.path.exists(picture.label_file):
-        return read_voc(picture.label_path).shifted(corners, -1).mended(*picture_header(picture.path))
-    if picture.yolo_file:
-        size, text = picture_header(picture.path)[0], Path(picture.yolo_file)
-        names = names_file_of(text, Path(picture.root))
-        return Annotation(read_yolo(text, _names(names, names.stat().st_mtime_ns), size)).mended(size)
+        return read_voc(picture.label_path, markup).shifted(corners, -1).mended(*picture_header(picture.path))
+    if picture.yolo:
+        size, (text, names) = picture_header(picture.path)[0], picture.yolo
+        return Annotation(read_yolo(Path(text), _names(names, stamp_of(names)), size), stated_size=size).mended(size)
     return None
 
 
 def read_labelling(picture: Picture, corners: Corners = "labelimg") -> Labelling:
-    annotation, (noted, dismissed) = read_annotation(picture, corners), read_notes(picture.notes_path)
-    return Labelling(annotation and replace(annotation, boxes=with_notes(annotation.boxes, noted)), dismissed)
+    return Labelling.of(read_annotation(picture, corners), *read_notes(picture.notes_path))
 
 
 def read_proposals(picture: Picture) -> Boxes:
@@ -75,5 +80,5 @@ def read_proposals(picture: Picture) -> Boxes:
 
 
 @lru_cache(16)
-def _names(path: Path, modified: int) -> dict[int, str]:
-    return read_names(path)
+def _names(file: str, stamp: object) -> dict[int, str]:
+    return read_names(Path(file))

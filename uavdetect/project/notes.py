@@ -5,6 +5,7 @@ The XML is the truth. A note is matched to its box by geometry, so an edit elsew
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,8 @@ def with_notes(boxes: Boxes, noted: Boxes) -> Boxes:
     """A box that another program has moved keeps its track, and is now a person's."""
     if not len(boxes) or not len(noted):
         return boxes
+    if boxes.xyxy.tolist() == noted.xyxy.tolist() and boxes.labels.tolist() == noted.labels.tolist():  # as we saved it
+        return replace(boxes, tracks=noted.tracks, makers=noted.makers)
     overlaps = iou(boxes.xyxy, noted.xyxy)
     merits = np.where(overlaps >= SAME_BOX_IOU, overlaps + 0.01 * (boxes.labels[:, None] == noted.labels), 0)
     tracks, makers = boxes.tracks.copy(), boxes.makers.copy()

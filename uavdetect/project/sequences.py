@@ -1,9 +1,11 @@
 """Which pictures are frames of one clip, and in what order."""
 
 import re
+import string
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from uavdetect.project.catalogue import Picture
@@ -26,10 +28,19 @@ class Sequence:
         return next(number for number, each in self.pictures.items() if each.file == picture.file)
 
 
-def clip_name(clips: Clips, picture: Picture) -> str:
+def without_number(key: str) -> str:
+    """The pattern tries every place in a name, so a clip's frames share one search."""
+    return _without_number(f"{key.rstrip(string.digits)}0" if key[-1:].isdecimal() and ".rf." not in key else key)
+
+
+@lru_cache(64)
+def _without_number(key: str) -> str:
+    return NUMBERING.sub("", key)
+
+
+def clip_name(picture: Picture, origin: tuple[Clip, int] | None) -> str:
     """Pictures that were not extracted here are taken for one clip if their names differ only by a running number."""
-    origin = clips.origin(picture)
-    return origin[0].name if origin else NUMBERING.sub("", picture.key)
+    return origin[0].name if origin else without_number(picture.key)
 
 
 def sequences(clips: Clips, pictures: Iterable[Picture]) -> list[Sequence]:
@@ -37,11 +48,11 @@ def sequences(clips: Clips, pictures: Iterable[Picture]) -> list[Sequence]:
     extracted: dict[str, dict[int, Picture]] = defaultdict(dict)
     loose: dict[str, list[Picture]] = defaultdict(list)
     for picture in pictures:
-        origin = clips.origin(picture) if clips.by_name else None
+        origin = clips.origin(picture)
         if origin and origin[1] not in extracted[origin[0].name]:
             extracted[origin[0].name][origin[1]] = picture
         else:
-            loose[NUMBERING.sub("", picture.key)].append(picture)
+            loose[without_number(picture.key)].append(picture)
     found = [Sequence(name, dict(enumerate(frames))) for name, frames in loose.items()]
     for name, by_number in extracted.items():
         clip = clips.by_name[name]

@@ -44,6 +44,11 @@ class Story:
             case Compared():
                 self.compared = event
 
+    @property
+    def cut(self) -> Point | None:
+        """The one that was chosen."""
+        return self.points.get((self.chosen.ratio, self.chosen.blocks)) if self.chosen else None
+
     def by_ratio(self) -> list[Point]:
         return [point for (_, blocks), point in sorted(self.points.items()) if not blocks]
 

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
+from pydantic.dataclasses import dataclass
 
 Outcome = Literal["finished", "cancelled", "failed", "waiting"]
 SCALE_BINS, SCALE_LIMIT = 50, 2.5
@@ -34,8 +35,9 @@ class Started(BaseModel):
         )
 
 
-class Step(BaseModel):
-    """Means since the one before."""
+@dataclass(slots=True, kw_only=True)
+class Step:
+    """Means since the one before. A long run has 100,000, and a `BaseModel` takes three times the memory."""
 
     kind: Literal["step"] = "step"
     step: int

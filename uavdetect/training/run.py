@@ -12,8 +12,9 @@ from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError
 
 from uavdetect.errors import BadFile, NoBackbone, describe
-from uavdetect.files import is_locked, natural_key, write_atomically
+from uavdetect.files import is_locked, write_atomically
 from uavdetect.models.info import BEST_FILE, LAST_FILE
+from uavdetect.names import natural_key
 from uavdetect.records import Record
 from uavdetect.training.events import CANCELLED, EVENT, Ended, Event
 from uavdetect.training.settings import TrainSettings

@@ -6,10 +6,9 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from uavdetect.dataset.samples import Sample, read_samples, spread
+from uavdetect.dataset.samples import Sample, all_labels, footage_digests, read_samples, spread
 from uavdetect.dataset.splits import split_samples
 from uavdetect.errors import BadFile
-from uavdetect.files import content_digest
 from uavdetect.models.table import model_spec
 from uavdetect.project.folder import Project
 from uavdetect.project.split_lists import Split, read_splits
@@ -111,8 +110,7 @@ def _train(
         yield Note(
             message=f"The model has trained on {len(seen)} of the validation clips, so its scores will flatter it."
         )
-    digests = {sample.digest or content_digest(sample.picture.path) for sample in samples}
-    model.info.footage = sorted(digests.union(model.info.footage))
+    model.info.footage = sorted({*footage_digests(project, samples), *model.info.footage} - {""})
     state.info = model.info
 
     learner = Learner(model, fabric, settings.optimiser or "adamw", coach)
@@ -175,5 +173,5 @@ def labelled_splits(project: Project, val_share: float | None) -> Generator[Note
 
 def _classes(project: Project, samples: list[Sample]) -> list[str]:
     """The classes that have a box to learn from, in the project's order."""
-    used = {label for sample in samples for label in sample.boxes.labels}
+    used = set(all_labels(samples))
     return [name for name in project.classes if name in used] + sorted(used.difference(project.classes))

@@ -18,19 +18,11 @@ from uavdetect.pictures import MAX_MEGAPIXELS
 from uavdetect.video.frame import Frame
 from uavdetect.video.index import FrameIndex
 
-VIDEO_ENDINGS = (
-    *(".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".3gp"),
-    *(".mts", ".m2ts", ".ts", ".mpg", ".mpeg", ".mxf", ".h264", ".h265", ".hevc"),
-)
 # Naming the containers rules out playlists, which would read other files or the network, and text shown as video.
 CONTAINERS = "mov,matroska,avi,asf,flv,mpegts,mpeg,mpegvideo,mxf,h264,hevc,m4v,ogg,gif,yuv4mpegpipe,mjpeg,dhav,ivf,dv"
 BULK_THREADS = 14
 MAX_IN_FLIGHT = 64  # more frames than the decoder can have read beyond the one that it gave last
 SEEK_SAVING = 24  # frames that a seek must skip to be worth emptying the decoder
-
-
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_ENDINGS
 
 
 class Video:

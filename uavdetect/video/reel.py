@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from uavdetect.pictures import PixelFormat, is_picture, pictures_in, read_picture
+from uavdetect.names import is_picture
+from uavdetect.pictures import PixelFormat, pictures_in, read_picture
 from uavdetect.video.reader import Video
 
 PICTURES_A_SECOND = 5.0
