@@ -36,6 +36,8 @@ def cell(name: str, face: str, inputs: Path, out: Path) -> str:
         return ""
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir()
+    if FEATURES[name].first_time:
+        shutil.rmtree(Path(os.environ["XDG_CACHE_HOME"], "uavdetect/labels"), ignore_errors=True)
     command = [sys.executable, __file__, "--here", name, face, str(inputs), str(out)]
     if face == "command":
         command = [*UAVDETECT, *(word.format(i=inputs, o=out) for word in work.split())]
@@ -66,9 +68,12 @@ def main() -> None:
         # In a process of its own, since a child's peak memory starts at its parent's.
         making = f"import made; made.make(made.Path({str(folder / size)!r}), made.SCALES[{size!r}])"
         subprocess.run([sys.executable, "-c", making], cwd=Path(__file__).parent, check=True)
-        subprocess.run(
-            [*UAVDETECT, "detect", folder / size / "short.mp4", "--out", folder / "out"], capture_output=True
-        )
+        # These fill the caches: the system's of the files, and ours of the model and the labels.
+        for words in (
+            ["detect", folder / size / "short.mp4", "--out", folder / "out"],
+            ["check", folder / size / "many"],
+        ):
+            subprocess.run([*UAVDETECT, *words], capture_output=True)
         print(f"\n| {size.title()} | {' | '.join(arguments.faces)} |\n{'|---' * (1 + len(arguments.faces))}|")
         for name in (name for name in FEATURES if name.startswith(tuple(arguments.only))):
             cells = (cell(name, face, folder / size, folder / "out") for face in arguments.faces)

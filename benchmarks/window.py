@@ -12,6 +12,7 @@ from typing import Any
 
 SIZE = (1366, 768)
 STEPS, GLANCE_SECONDS = 60, 0.1
+CHOOSING_SECONDS = 1.5  # between the window and the opening of a folder
 
 
 def report(
@@ -35,7 +36,7 @@ def report(
     window.resize(*SIZE)
     window.show()
     print(f"window                {until(window.isVisible, began):7.2f} s")
-    print(f"first picture         {timed('open'):7.2f} s")
+    print(f"first picture         {timed('open', CHOOSING_SECONDS):7.2f} s")
     if "listed" in actions:
         print(f"  the rest is listed  {until(actions['listed'], time.perf_counter()):7.2f} s later")
     timed("next", after=1)
@@ -53,6 +54,7 @@ def ours(folder: Path, began: float) -> None:
 
     tune_interpreter()
     application, window = QApplication([]), Window()
+    window.load_pages_soon()
     pages: list[Any] = []
     actions = {
         "open": lambda: (window.open_path(folder), pages.append(window.show_page("Annotate"))),
