@@ -98,6 +98,7 @@ def relabel_window(driver: Any, inputs: Path, out: Path) -> float:
     page = _page(driver, "Review", inputs / "many")
     driver.until(lambda: page.wall.crops and not page.progress.isVisible())
     driver.start()
+    (inputs / "done").unlink()  # so that they are made anew if this stops before its undo
     first = page.wall.items[0]
     page.wall.selectAll()
     page.commands.remove.trigger()
@@ -107,6 +108,7 @@ def relabel_window(driver: Any, inputs: Path, out: Path) -> float:
     saved: list[bool] = []
     page.store.when_saved(lambda: saved.append(True))
     driver.until(lambda: saved)
+    (inputs / "done").touch()
     return seconds
 
 

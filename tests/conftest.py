@@ -9,7 +9,7 @@ from hypothesis import settings
 HOME = tempfile.mkdtemp(prefix="uavdetect-tests-")
 os.environ.update(
     QT_QPA_PLATFORM="offscreen",
-    HF_HUB_OFFLINE="1",
+    HF_HUB_OFFLINE="0" if os.environ.get("UAVDETECT_WATCHED") else "1",  # see .ci/offline
     HF_HOME=f"{HOME}/hub",
     HF_HUB_CACHE=f"{HOME}/hub",
     OMP_NUM_THREADS="1",  # the tests run side by side

@@ -6,6 +6,8 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+from uavdetect.threads import in_parts
+
 PICTURE_ENDINGS = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 VIDEO_ENDINGS = (
     *(".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".3gp"),
@@ -13,7 +15,6 @@ VIDEO_ENDINGS = (
 )
 NUMBER_WIDTH = 24
 DIGITS = re.compile(r"(\d+)")
-SORTED_AT_ONCE = 10_000  # one sort of many more holds up every thread; merging the parts is quick
 
 
 def is_picture(path: Path) -> bool:
@@ -39,7 +40,7 @@ def natural_key(name: str) -> str:
 def in_natural_order(names: Iterable[str]) -> list[str]:
     listed = list(names)
     key = {name: natural_key(name) for name in listed}.__getitem__
-    parts = [sorted(listed[n : n + SORTED_AT_ONCE], key=key) for n in range(0, len(listed), SORTED_AT_ONCE)]
+    parts = [sorted(part, key=key) for part in in_parts(listed)]  # merging them is quick
     return sorted(chain.from_iterable(parts), key=key)
 
 

@@ -2,23 +2,27 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-RELEASED_AT_ONCE = 1000
+AT_ONCE = 5000  # items; one call into C with 100,000 holds up every thread
 
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def in_parts(items: list[Item], size: int = AT_ONCE) -> Iterator[list[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
 def release(items: list) -> None:
-    """Empty a list a part at a time. Freeing 100,000 objects in one go holds up every thread."""
+    """Empty a list a part at a time, since freeing is such a call too."""
     while items:
-        del items[-RELEASED_AT_ONCE:]
+        del items[-AT_ONCE:]
 
 
 def map_ahead(

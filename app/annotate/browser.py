@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from app.annotate.editor import Editor
-from app.annotate.file_list import FileList
+from app.annotate.file_list import FileList, unread_marks
 from app.annotate.track_commands import Place
 from app.jobs import Job
 from app.page import Page
@@ -41,7 +41,7 @@ class Browser(QObject):
         page.session.pictures_changed.connect(self.list_again)
 
     def reset(self) -> None:
-        self.files.set_pictures([])
+        self.files.set_pictures([], {})
         self.editor.reset()
         self.sequences, self.places, self.position = [], {}, 0
         self._wanted_file = self.page.session.picture_file or None
@@ -102,7 +102,7 @@ class Browser(QObject):
             if self._job:
                 self._job.abandon()
             early = not self.files.pictures and not self._wanted_file
-            self._job = Job(self, _listing(project, early), lambda event: event[0](self, event[1]), self._not_listed)
+            self._job = Job(self, _listing(project, early), lambda event: event[0](self, *event[1:]), self._not_listed)
 
     def _not_listed(self, message: str) -> None:
         self.is_listing = False
@@ -110,12 +110,12 @@ class Browser(QObject):
 
     def _show_first(self, picture: Picture) -> None:
         if not self._wanted_file:
-            self.files.set_pictures([picture])
+            self.files.set_pictures([picture], unread_marks([picture]))
             self.go_to(0)
 
-    def _listed(self, pictures: list[Picture]) -> None:
+    def _listed(self, pictures: list[Picture], marks: dict[str, Mark]) -> None:
         shown = self.files.pictures[self.position] if self.files.pictures else None
-        self.files.set_pictures(pictures)
+        self.files.set_pictures(pictures, marks)
         self.is_listing = False
         position = self._position_of(self._wanted_file or (shown and shown.file), self.position)
         self._wanted_file, current = None, self.editor.current
@@ -127,8 +127,8 @@ class Browser(QObject):
             self.go_to(position)
         self.listed.emit()
 
-    def _placed(self, found: tuple[list[Sequence], Places]) -> None:
-        self.sequences, self.places = found
+    def _placed(self, found: list[Sequence], places: Places) -> None:
+        self.sequences, self.places = found, places
         self.listed.emit()
 
     def _surveyed(self, chunk: tuple[dict[str, Mark], list[str]]) -> None:
@@ -142,11 +142,11 @@ class Browser(QObject):
 
 
 def _listing(project: Project, early: bool) -> Generator[tuple, None, None]:
-    """Yield methods of the browser, each with its argument."""
+    """Yield methods of the browser, each with its arguments."""
     if early and (first := first_picture(project)):
         yield Browser._show_first, first
     pictures = list_pictures(project)
-    yield Browser._listed, pictures
+    yield Browser._listed, pictures, unread_marks(pictures)
     found = sequences(Clips(project), pictures)
     places: Places = {}
     for sequence in found:
@@ -154,7 +154,7 @@ def _listing(project: Project, early: bool) -> Generator[tuple, None, None]:
         places.update(
             (each.name, (sequence, n, row, place)) for place, (n, each) in enumerate(sequence.pictures.items())
         )
-    yield Browser._placed, (found, places)
+    yield Browser._placed, found, places
     yield from ((Browser._surveyed, chunk) for chunk in survey(pictures))
     if pictures and not any(picture.labelled for picture in pictures):
         from uavdetect.exchange.source import collection_files

@@ -23,6 +23,11 @@ MARKS = {
 UNTOUCHED, UNREAD = Mark(Status.UNLABELLED), Mark(Status.LABELLED)
 
 
+def unread_marks(pictures: list[Picture]) -> dict[str, Mark]:
+    """What is known before any label file is read. Any thread may call this."""
+    return {picture.name: UNREAD for picture in pictures if picture.labelled}
+
+
 class FileList(QWidget):
     """A table, since a list view lays out every row and a project may have 100,000."""
 
@@ -65,9 +70,10 @@ class FileList(QWidget):
     def status(self, position: int) -> Status:
         return self.mark(self.pictures[position].name).status
 
-    def set_pictures(self, pictures: list[Picture]) -> None:
+    def set_pictures(self, pictures: list[Picture], marks: dict[str, Mark]) -> None:
+        """`marks` are `unread_marks`."""
         self._model.reset(0)
-        self.pictures, self._marks = pictures, {picture.name: UNREAD for picture in pictures if picture.labelled}
+        self.pictures, self._marks = pictures, marks
         self._fresh.clear()
         self._model.reset(len(pictures))
         self._counts = Counter({Status.LABELLED: len(self._marks)})

@@ -16,7 +16,7 @@ from app.widgets import row
 from uavdetect.boxes import Boxes
 from uavdetect.health.view import NetworkView
 
-MAX_POINTS = 2000
+MAX_POINTS = 1000
 BINS_AN_OCTAVE = 4
 INPUTS = 5
 # Sizes are plotted by their logarithm, since they span from specks to whole pictures.

@@ -152,7 +152,10 @@ class DatasetPage(Page):
         self.clips.show_clips(clips, colours)
         self._refresh()
         self._look()
-        self.problems.check(inventory)
+        # After the charts, since two busy threads would leave the window little time.
+        self._worker.call(
+            lambda: None, lambda _: self.problems.check(inventory) if self.inventory is inventory else None
+        )
 
     def _look(self) -> None:
         def work() -> tuple[NetworkView | None, np.ndarray, list]:

@@ -206,7 +206,7 @@ class ReviewPage(Page):
         cut = [item for item in items if item.place in self.wall.crops]
         oddness = review.oddness_of([self.wall.crops[item.place] for item in cut])
         self.wall.odd = {item.place for item, odd in zip(cut, oddness, strict=True) if odd > review.ODD}
-        if self.odd_first.isChecked() and not self.wall.selectedIndexes():
+        if self.odd_first.isChecked() and not self.wall.chosen_count:
             items = [cut[n] for n in np.argsort(-oddness, kind="stable")] + [
                 i for i in items if i.place not in self.wall.crops
             ]
@@ -220,11 +220,8 @@ class ReviewPage(Page):
         self._refresh()
 
     def _refresh(self) -> None:
-        total, shown, chosen = (
-            len(self._listed.groups.get(self._group, ())),
-            len(self.wall.items),
-            len(self.wall.selectedIndexes()),
-        )
+        total, shown = len(self._listed.groups.get(self._group, ())), len(self.wall.items)
+        chosen = self.wall.chosen_count
         span = f"{self._first + 1:,} to {self._first + shown:,} of " if total > PAGE else ""
         parts = (
             f"{span}{counted(total, 'box', 'boxes')}",

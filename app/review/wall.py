@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
@@ -26,6 +25,7 @@ class Wall(QListView):
         self.colours: Mapping[str, str] = {}
         self.odd: set[tuple] = set()
         self.crops: dict[tuple, Crop] = {}  # by `Item.place`, which a new class leaves as it is
+        self.shows_gaps = False  # a tile was painted without its crop
         self.items: list[Item] = []
         self._model = Rows(self, {TOOLTIP: lambda row: _tip(self.items[row])})
         self.setModel(self._model)
@@ -42,6 +42,10 @@ class Wall(QListView):
     def chosen(self) -> list[Item]:
         return [self.items[row] for row in sorted(index.row() for index in self.selectedIndexes())]
 
+    @property
+    def chosen_count(self) -> int:
+        return sum(span.height() for span in self.selectionModel().selection().toList())
+
     def show_items(self, items: list[Item]) -> None:
         if items != self.items:
             self._model.reset(0)
@@ -53,7 +57,9 @@ class Wall(QListView):
 
     def add_crops(self, crops: list[Crop]) -> None:
         self.crops.update((crop.item.place, crop) for crop in crops)
-        self.viewport().update()
+        if self.shows_gaps:
+            self.shows_gaps = False
+            self.viewport().update()
 
     def set_enhancing(self, enhancing: bool) -> None:
         self.enhancing = enhancing
@@ -87,8 +93,10 @@ class _Tile(QStyledItemDelegate):
         painter.fillRect(tile, QColor(colours.border))
         if found := self.wall.crops.get(item.place):
             painter.drawImage(tile, to_image(found.enhanced if self.wall.enhancing else found.pixels))
-            x0, y0, x1, y1 = found.xyxy * tile.width() + np.tile([tile.x(), tile.y()], 2)
+            x0, y0, x1, y1 = found.xyxy * tile.width() + (tile.x(), tile.y()) * 2
             paint_box(painter, QRectF(x0, y0, x1 - x0, y1 - y0), self.wall.colours[item.label])
+        else:
+            self.wall.shows_gaps = True
         if item.place in self.wall.odd:
             corner = QRectF(tile.x() + 3, tile.y() + painter.fontMetrics().height() + 4, 1, 1)
             paint_caption(painter, corner, "odd", colours.doubt)

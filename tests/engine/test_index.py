@@ -1,6 +1,7 @@
 import os
 import shutil
 import time
+from functools import partial
 
 import pytest
 from footage import sky, voc_xml, write_picture
@@ -21,6 +22,7 @@ from uavdetect.project.index import Index
 from uavdetect.project.labelling import read_labelling, read_proposals
 from uavdetect.project.notes import NOTHING, write_notes
 from uavdetect.project.sequences import NUMBERING, without_number
+from uavdetect.threads import in_parts
 
 SETTLING = 0.05  # seconds; the disks that tests run on keep finer times than FAT
 
@@ -149,5 +151,5 @@ def test_the_review_groups_follow_any_edits(edits):
 def test_the_quick_ways_with_names_agree_with_the_plain_ones(texts):
     assert [without_number(text) for text in texts] == [NUMBERING.sub("", text) for text in texts]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(names, "SORTED_AT_ONCE", 3)
+        patch.setattr(names, "in_parts", partial(in_parts, size=3))
         assert names.in_natural_order(texts) == sorted(texts, key=names.natural_key)

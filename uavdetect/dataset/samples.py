@@ -13,6 +13,7 @@ from uavdetect.project.clips import Clips
 from uavdetect.project.folder import Project
 from uavdetect.project.index import Index
 from uavdetect.project.sequences import clip_name
+from uavdetect.threads import in_parts
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +69,8 @@ def boxes_by_frame(clips: Clips, samples: Iterable[Sample]) -> dict[int, Boxes]:
 def all_corners(samples: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
     """(N, 4) corners of every box, and (N,) the place of each one's sample."""
     corners = [each.boxes.xyxy for each in samples]
-    return np.concatenate([np.empty((0, 4)), *corners]), np.repeat(
+    parts = [np.concatenate(part) for part in in_parts(corners)]
+    return np.concatenate([np.empty((0, 4)), *parts]), np.repeat(
         np.arange(len(corners)), np.array([*map(len, corners)], int)
     )
 

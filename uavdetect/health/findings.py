@@ -20,7 +20,7 @@ from uavdetect.pictures import read_picture, read_thumbnail, resized
 from uavdetect.progress import Progress
 from uavdetect.project.catalogue import Picture
 from uavdetect.project.split_lists import SPLITS, Split
-from uavdetect.threads import core_count, map_ahead
+from uavdetect.threads import core_count, in_parts, map_ahead
 
 THUMBNAIL_SIDE = 24
 AT_ONCE = 32  # pictures that a thread is given
@@ -57,7 +57,7 @@ def find_problems(inventory: Inventory, looks: Looks | None = None) -> Generator
     said = {finding.message for finding in inventory.findings}
     originals: dict[str, Picture] = {}
     thumbnails: dict[str, np.ndarray] = {}
-    parts = (pictures[start : start + AT_ONCE] for start in range(0, len(pictures), AT_ONCE))
+    parts = in_parts(pictures, AT_ONCE)
     with closing(map_ahead(lambda part: list(map(look, part)), parts, core_count(), core_count() + 1)) as results:
         for position, (picture, result) in enumerate(zip(pictures, chain.from_iterable(results), strict=True)):
             if position % AT_ONCE == 0:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from uavdetect.dataset.samples import Sample, all_labels, sample_of
@@ -47,15 +48,15 @@ class Inventory:
     findings: list[Finding] = field(default_factory=list)  # those that reading the labels brought up
     listed: dict[str, Split] = field(default_factory=dict)
     splits: dict[Split, list[Sample]] = field(default_factory=dict)
+    _counts: dict[Split, Counter[str]] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def classes(self) -> list[str]:
         used = dict.fromkeys(all_labels(self.samples))
         return list(dict.fromkeys([*(name for name in self.project.classes if name in used), *used]))
 
     def class_counts(self) -> dict[str, dict[Split, int]]:
-        counts = {split: Counter(all_labels(self.splits[split])) for split in SPLITS}
-        return {name: {split: counts[split][name] for split in SPLITS} for name in self.classes}
+        return {name: {split: self._counts[split][name] for split in SPLITS} for name in self.classes}
 
     def clip_counts(self) -> list[ClipCounts]:
         labelled, held = by_clip(self.samples), {split: set(by_clip(self.splits[split])) for split in SPLITS}
@@ -69,6 +70,7 @@ class Inventory:
     def read_splits(self) -> None:
         self.listed = read_splits(self.project)
         self.splits = split_samples(self.samples, self.listed)
+        self._counts = {split: Counter(all_labels(own)) for split, own in self.splits.items()}
 
     def move(self, clips: Iterable[str], split: Split) -> None:
         self._assign({picture: split for name in clips for picture in self.clips[name]})

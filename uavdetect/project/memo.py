@@ -12,6 +12,7 @@ from itertools import accumulate, pairwise
 from uavdetect.boxes import Boxes
 from uavdetect.cache import cache_folder, cache_key, keep_newest
 from uavdetect.files import replacing, stamp_of
+from uavdetect.threads import in_parts
 
 Reading = tuple[Boxes, list]  # with any other facts, as JSON holds them
 READERS = ("labels/*.py", "project/*.py", "files.py", "pictures.py")
@@ -50,8 +51,8 @@ class Memo:
         with suppress(OSError):  # on a full disk the files are read again
             folder = cache_folder("labels")
             with replacing(folder / self._name, durable=False) as scratch, scratch.open("w") as lines:
-                for start in range(0, len(files), FILES_A_LINE):
-                    part = [(file, known[file][0], *known[file][1]) for file in files[start : start + FILES_A_LINE]]
+                for some in in_parts(files, FILES_A_LINE):
+                    part = [(file, known[file][0], *known[file][1]) for file in some]
                     joined = Boxes.join([boxes for _, _, boxes, _ in part])
                     heads = [(file, stamp, len(boxes), facts) for file, stamp, boxes, facts in part]
                     print(json.dumps([heads, {name: getattr(joined, name).tolist() for name in COLUMNS}]), file=lines)

@@ -14,6 +14,7 @@ from uavdetect.project.catalogue import Picture
 from uavdetect.project.index import Index
 from uavdetect.project.labelling import Labelling
 from uavdetect.project.notes import NOTHING, PROPOSALS_FOLDER
+from uavdetect.threads import in_parts
 
 CHUNK = 200
 
@@ -56,9 +57,9 @@ def survey(pictures: Sequence[Picture]) -> Generator[tuple[dict[str, Mark], list
     proposed = set(walk_files(f"{root}/{PROPOSALS_FOLDER}"))
     touched = [picture for picture in pictures if picture.labelled or f"{picture.name}.json" in proposed]
     with Index(root) as index:
-        for start in range(0, len(touched), CHUNK):
+        for part in in_parts(touched, CHUNK):
             marks, classes = {}, []
-            for picture in touched[start : start + CHUNK]:
+            for picture in part:
                 try:
                     labelling = index.labelling(picture)
                     proposals = index.proposals(picture) if f"{picture.name}.json" in proposed else NOTHING
