@@ -4,8 +4,8 @@ import html
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QAction, QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QToolButton,
+    QToolTip,
     QVBoxLayout,
     QWidget,
 )
@@ -129,18 +130,28 @@ def _filled(layout: Box, parts: tuple[Part, ...], spacing: int, margin: int) -> 
 
 
 class ElidedLabel(QLabel):
-    """One line of plain text that gives way instead of widening the window."""
+    """One line of plain text that gives way instead of widening the window. Its tooltip then holds all of it."""
 
-    def __init__(self, style: str = "") -> None:
+    def __init__(self, style: str = "", is_name: bool = False) -> None:
+        """A file's name loses its middle, and a sentence its end."""
         super().__init__()
+        self._elision = Qt.TextElideMode.ElideMiddle if is_name else Qt.TextElideMode.ElideRight
         self.setObjectName(style)
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and self._shown_text() != self.text():
+            QToolTip.showText(event.globalPos(), f"<p>{html.escape(self.text())}</p>", self)
+            return True
+        return super().event(event)
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, self.width())
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment(), text)
+            painter.drawText(self.rect(), self.alignment(), self._shown_text())
+
+    def _shown_text(self) -> str:
+        return self.fontMetrics().elidedText(self.text(), self._elision, self.width())
 
 
 class EmptyState(QWidget):

@@ -97,16 +97,16 @@ class Stamp(NamedTuple):
     is_settled: bool  # otherwise nothing may be kept under it
 
 
-def stamp_of(*files: str | Path) -> Stamp:
-    value, changed = 0, 0.0
+def stamp_of(*files: str | Path, besides: Stamp | None = None) -> Stamp:
+    (value, settled), long_ago = besides or (0, True), time.time() - SETTLING_SECONDS
     try:
         for status in map(os.stat, files):
             # A program can set the time of writing back, but not that of the last change of status.
             value = hash((value, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
-            changed = max(changed, status.st_mtime, status.st_ctime)
+            settled = settled and status.st_mtime < long_ago and status.st_ctime < long_ago
     except OSError:  # reading it names the cause
         return Stamp(0, False)
-    return Stamp(value, changed < time.time() - SETTLING_SECONDS)
+    return Stamp(value, settled)
 
 
 def content_digest(path: Path) -> str:

@@ -3,7 +3,7 @@
 import os
 import warnings
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 import cv2
 import numpy as np
@@ -19,6 +19,10 @@ MAX_MEGAPIXELS = 150
 JPEG_QUALITY = 95  # lower settings erase faint targets
 READ_FLAGS = {"rgb24": cv2.IMREAD_COLOR_RGB, "bgr24": cv2.IMREAD_COLOR_BGR, "gray": cv2.IMREAD_GRAYSCALE}
 SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
+MAX_SHARED_HEAD = 4096  # bytes
+
+# All that Pillow read of the last JPEG, and what that said. A clip's frames begin alike, and comparing is far quicker.
+_last_jpeg: tuple[bytes, tuple[Size, int]] = b"", ((0, 0), 1)
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_MEGAPIXELS is the limit
 
@@ -29,10 +33,23 @@ def picture_size(path: Path) -> Size:
 
 def picture_header(path: Path) -> tuple[Size, int]:
     """Return the upright size and the EXIF orientation, without decoding."""
+    global _last_jpeg
     require_file(path)
+    with path.open("rb") as file:
+        head, header = _last_jpeg
+        if head and file.read(len(head)) == head:
+            return header
+        header, is_jpeg = _parsed_header(path, file)
+        if is_jpeg and (length := file.tell()) <= MAX_SHARED_HEAD:
+            file.seek(0)
+            _last_jpeg = file.read(length), header
+    return header
+
+
+def _parsed_header(path: Path, file: BinaryIO) -> tuple[tuple[Size, int], bool]:
     too_large = BadFile(path, f"is larger than the limit of {MAX_MEGAPIXELS} megapixels")
     try:
-        with Image.open(path) as image:
+        with Image.open(file) as image:
             width, height = image.size
             if width * height > MAX_MEGAPIXELS * 1e6:
                 raise too_large
@@ -40,11 +57,10 @@ def picture_header(path: Path) -> tuple[Size, int]:
             orientation = None if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation)
     except Image.DecompressionBombError:
         raise too_large from None
-    except PermissionError:
-        raise
     except (OSError, SyntaxError, ValueError):
         raise BadFile(path, "is not a picture, or is damaged") from None
-    return ((height, width) if orientation in SIDEWAYS_ORIENTATIONS else (width, height)), orientation or 1
+    size = (height, width) if orientation in SIDEWAYS_ORIENTATIONS else (width, height)
+    return (size, orientation or 1), image.format == "JPEG"
 
 
 def read_picture(path: Path, pixel_format: PixelFormat = "rgb24") -> np.ndarray:

@@ -95,7 +95,11 @@ class AnnotatePage(Page):
         zoom = zoom_controls(seeing, self.view)
 
         self._box_actions = [commands.rename, commands.duplicate, commands.difficult, commands.delete]
-        self._name, self._state, self.message = ElidedLabel("heading"), ElidedLabel("muted"), ElidedLabel("muted")
+        self._name, self._state, self.message = (
+            ElidedLabel("heading", is_name=True),
+            ElidedLabel("muted"),
+            ElidedLabel("muted"),
+        )
         self._state.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         worded = (tool(action, True) for action in (commands.draw, self.tracks.follow, self.proposals.propose))
         tools = *worded, *map(tool, [commands.delete, self._undo, self._redo]), label(" "), *map(tool, picture.steps)

@@ -1,5 +1,6 @@
 """The classes, and below each the tracks that hold it."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from PySide6.QtCore import Qt, Signal
@@ -28,7 +29,8 @@ class GroupTree(Table):
     def show_groups(self, groups: Mapping[Group, list[Item]], colours: Mapping[str, str], current: Group) -> None:
         """The classes go in the order of `colours`."""
         classes = [(name,) for name in colours if (name,) in groups]
-        counts = {group: len(groups[group]) for group in (*classes, *groups)}
+        tracks = sorted((group for group in groups if len(group) > 1), key=lambda each: (groups[each][0].order, each))
+        counts = {group: len(groups[group]) for group in (*classes, *tracks)}
         self._filling.start(self._fill(counts, colours, current))
 
     def _fill(self, counts: dict[Group, int], colours: Mapping[str, str], current: Group) -> Iterator[None]:
@@ -36,8 +38,11 @@ class GroupTree(Table):
             item = self._rows.pop(group)[0]
             (item.parent() or self.invisibleRootItem()).removeChild(item)
             yield
-        for place, (group, count) in enumerate(counts.items()):
-            item, shown = self._rows.get(group) or (self._new_row(group, place), None)
+        places: Counter[Group] = Counter()  # the rows so far under each parent
+        for group, count in counts.items():
+            parent = group[:1] if len(group) > 1 else ()
+            item, shown = self._rows.get(group) or (self._new_row(group, parent, places[parent]), None)
+            places[parent] += 1
             self._rows[group] = item, count
             if len(group) == 1:
                 item.setIcon(0, swatch(colours[group[0]]))
@@ -47,13 +52,10 @@ class GroupTree(Table):
                 self.setCurrentItem(item)
             yield
 
-    def _new_row(self, group: Group, place: int) -> QTreeWidgetItem:
+    def _new_row(self, group: Group, parent: Group, place: int) -> QTreeWidgetItem:
         item = QTreeWidgetItem()
         item.setData(0, Qt.ItemDataRole.UserRole, group)
-        if len(group) == 1:
-            self.insertTopLevelItem(place, item)
-        else:
-            self._rows[group[:1]][0].addChild(item)
+        (self._rows[parent][0] if parent else self.invisibleRootItem()).insertChild(place, item)
         return item
 
 

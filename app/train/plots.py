@@ -28,6 +28,8 @@ class CurvePlot(Plot):
         if legend_corner:
             self.addLegend(offset=legend_corner, verSpacing=-6, colCount=2)
         self.showGrid(y=True, alpha=0.15)
+        if marked:  # a share
+            self.getAxis("left").setTicks([[(tenths / 10, f"{tenths / 10:g}") for tenths in range(2, 11, 2)]])
         self.setLimits(xMin=0, yMin=0)
         self.restyle()
 

@@ -49,7 +49,7 @@ class TrainSetup(FormPane):
         self.unit.currentIndexChanged.connect(self._reset_amount)
         self.amount = QDoubleSpinBox()
         self.amount.setToolTip("The learning rate fits itself to this budget.")
-        self._summary, self._file_name = label(style="muted", wrap=True), ElidedLabel("muted")
+        self._summary, self._file_name = label(style="muted", wrap=True), ElidedLabel("muted", is_name=True)
 
         self.advanced = Fields(TrainSettings, [name for name in TrainSettings.model_fields if name not in BASIC])
         model = column(label("Model"), self.model, self._summary, spacing=4)

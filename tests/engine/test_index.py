@@ -15,6 +15,7 @@ from uavdetect.cache import cache_folder
 from uavdetect.errors import BadFile
 from uavdetect.health.findings import find_problems
 from uavdetect.health.inventory import Finding, take_inventory
+from uavdetect.pictures import picture_size
 from uavdetect.project import index, memo
 from uavdetect.project.catalogue import Picture, list_pictures
 from uavdetect.project.folder import Project
@@ -153,3 +154,12 @@ def test_the_quick_ways_with_names_agree_with_the_plain_ones(texts):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(names, "in_parts", partial(in_parts, size=3))
         assert names.in_natural_order(texts) == sorted(texts, key=names.natural_key)
+
+
+def test_jpegs_that_begin_alike_keep_their_own_sizes(tmp_path):
+    sizes = [(80, 60), (80, 60), (80, 61), (60, 80), (80, 60)]
+    paths = [write_picture(tmp_path / f"{n}.jpg", sky(size, n)) for n, size in enumerate(sizes)]
+    assert list(map(picture_size, paths)) == sizes
+    paths[0].write_bytes(paths[0].read_bytes()[:100])
+    with pytest.raises(BadFile, match="is damaged"):
+        picture_size(paths[0])

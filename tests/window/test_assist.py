@@ -149,6 +149,11 @@ def test_the_wall_shows_the_odd_box_and_edits_many_at_once(user, labelled):
     user.press(*["Ctrl+Z"] * 4)
     assert on_disk(user, labelled) == before and Project(labelled.root).classes == ["drone", "bird"]
 
+    user.wait(lambda: page.tree.topLevelItem(0).text(1) == "32")
+    drones = page.tree.topLevelItem(0)
+    user.wait(
+        lambda: [drones.child(n).text(0) for n in range(drones.childCount())] == [f"pass{n}" for n in (0, 2, 4, 6)]
+    )
     page.choose(("bird", "pass3", 0))
     user.press("Ctrl+A", "Return")
     annotate = user.window.show_page("Annotate")

@@ -34,8 +34,10 @@ def test_a_cut_is_picked_from_the_sweeps_and_fine_tuned(user, flights, adapted, 
     assert "would destroy the model" in page.banner.text.text() and not page.is_pruning
     user.click_in(view.by_ratio[2], 0)
     user.press("Alt+Right")
+    assert 0 < view.picked.ratio <= 0.1
+    if view.picked.ratio == view.story.chosen.ratio:  # by its timing, so its blocks have been swept
+        user.press("Alt+Left")
     ratio = view.picked.ratio
-    assert 0 < ratio <= 0.1
     user.click(page.buttons[page.sweep])
     user.wait(lambda: not page.is_pruning, 100)
     assert len(user.drawn(view.by_blocks[0]).points) > 3 and {

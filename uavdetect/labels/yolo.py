@@ -1,12 +1,13 @@
 """YOLO text labels, in Darknet's layout and in Ultralytics'."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import yaml
 
-from uavdetect.boxes import Boxes, Size, around, centres, sides
+from uavdetect.boxes import Boxes, Size, centres, sides
 from uavdetect.errors import BadFile
 from uavdetect.files import read_text
 from uavdetect.labels.fields import parse_class_name, parse_number
@@ -17,13 +18,17 @@ MAX_OVERSHOOT = 2  # of a coordinate past 1; more means that the file holds pixe
 
 def label_names_of(picture: str) -> list[str]:
     """Where a picture's text may lie: in the `labels` twin of the nearest `images` folder, or beside it."""
-    *folders, name = f"{picture.rpartition('.')[0]}.txt".split("/")
-    places = [folders]
-    for depth in reversed(range(len(folders))):
-        if folders[depth].lower() in ("images", "jpegimages"):
-            places.insert(0, [*folders[:depth], "labels", *folders[depth + 1 :]])
-            break
-    return ["/".join([*place, name]) for place in places]
+    folder, slash, name = picture.rpartition("/")
+    return [f"{place}{slash}{name.rpartition('.')[0]}.txt" for place in _label_folders(folder)]
+
+
+@lru_cache(64)
+def _label_folders(folder: str) -> list[str]:
+    parts = folder.split("/")
+    for depth in reversed(range(len(parts))):
+        if parts[depth].lower() in ("images", "jpegimages"):
+            return ["/".join([*parts[:depth], "labels", *parts[depth + 1 :]]), folder]
+    return [folder]
 
 
 def names_file_of(label_file: Path, top: Path) -> Path:
@@ -63,21 +68,22 @@ def read_yolo(path: Path, names: dict[int, str], size: Size) -> Boxes:
             kind, *values = map(parse_number, line.split())
             if kind not in names:
                 raise ValueError(f"class {kind:g} is not in the class list")
-            corners.append(_corners(np.array(values)) * (*size, *size))
+            corners.append([value * side for value, side in zip(_corners(values), size * 2, strict=True)])
             labels.append(names[int(kind)])
         except ValueError as error:
             raise BadFile(path, f"cannot be read at line {line_number}: {error}") from None
-    return Boxes.of(np.round(corners, 2), labels)
+    return Boxes.of(np.array(corners).round(2), labels)
 
 
-def _corners(values: np.ndarray) -> np.ndarray:
-    if len(values) and np.abs(values).max() > MAX_OVERSHOOT:
+def _corners(values: list[float]) -> tuple[float, ...]:
+    """In plain Python, which for one row is several times as quick as NumPy."""
+    if max(map(abs, values), default=0) > MAX_OVERSHOOT:
         raise ValueError("its numbers are not fractions of the picture")
     if len(values) in (4, 5):  # a fifth is a detector's confidence
-        return around(values[:2], np.abs(values[2:4]))
+        x, y, across, down = values[0], values[1], abs(values[2]) / 2, abs(values[3]) / 2
+        return x - across, y - down, x + across, y + down
     if len(values) >= 6 and len(values) % 2 == 0:
-        points = values.reshape(-1, 2)
-        return np.concatenate([points.min(axis=0), points.max(axis=0)])
+        return min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])
     raise ValueError(f"it has {len(values) + 1} numbers, which is neither a box nor a polygon")
 
 

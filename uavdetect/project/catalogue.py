@@ -106,7 +106,7 @@ def _pictures(project: Project, files: list[str], label_files: list[str]) -> lis
             first = f"{extracted}/{base}.xml" if stem == f"{FRAMES_FOLDER}/{base}" else beside
             return [first, beside, f"{top}/{name}.xml"]
         twin = stem.partition("/")[2] or stem  # `images/day/a.jpg` with `annotations/day/a.xml`
-        return [*(f"{labels}/{part}.xml" for part in (base, stem, name, twin)), beside]
+        return [f"{labels}/{base}.xml", f"{labels}/{stem}.xml", f"{labels}/{name}.xml", f"{labels}/{twin}.xml", beside]
 
     # Only pictures whose names begin alike can want one file. Case-folded, as some disks are.
     beginnings = [name.rpartition("/")[2].partition(".")[0].casefold() for name in names]
@@ -121,8 +121,10 @@ def _pictures(project: Project, files: list[str], label_files: list[str]) -> lis
     taken = {file.casefold() for file in existing}
 
     def picture(name: str) -> Picture:
-        files, path = options.get(name) or places(name), f"{top}/{name}"
-        yolo = next((texts[each] for each in label_names_of(path) if each in texts), None) if texts else None
+        path, yolo = f"{top}/{name}", None
+        for text in label_names_of(path) if texts else ():
+            yolo = yolo or texts.get(text)
+        files = options.get(name) or places(name)
         for file in (files[2], files[1], *files) if existing else ():
             if file in existing and owners.get(file, name) == name:
                 return Picture(name, path, existing[file], True, root, yolo)

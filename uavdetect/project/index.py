@@ -2,11 +2,12 @@
 
 import os
 from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 
 from uavdetect.boxes import Boxes
 from uavdetect.errors import BadFile
-from uavdetect.files import content_digest
+from uavdetect.files import content_digest, stamp_of
 from uavdetect.labels.sheet import Annotation
 from uavdetect.project.catalogue import Picture
 from uavdetect.project.labelling import Labelling, read_annotation
@@ -18,6 +19,7 @@ class Index(AbstractContextManager):
     """It gives what the functions in `labelling` give, less the XML's markup, so nothing from it may be saved."""
 
     def __init__(self, root: Path) -> None:
+        self._class_lists = cache(stamp_of)
         self._memo = memo_of(root.as_posix())
 
     def __exit__(self, *_: object) -> None:
@@ -30,9 +32,10 @@ class Index(AbstractContextManager):
             return found.boxes, [found.verified, *found.stated_size, *found.repairs]
 
         if os.access(picture.label_file, os.F_OK):
-            boxes, facts = self._memo.get(read, picture.label_file, picture.file)
+            boxes, facts = self._memo.get(read, picture.label_file, stamp_of(picture.label_file, picture.file))
         elif picture.yolo:
-            boxes, facts = self._memo.get(read, *picture.yolo, picture.file)
+            text, names = picture.yolo
+            boxes, facts = self._memo.get(read, text, stamp_of(text, picture.file, besides=self._class_lists(names)))
         else:
             return None
         return Annotation(boxes, facts[0], None, (facts[1], facts[2]), tuple(facts[3:]))
@@ -44,7 +47,8 @@ class Index(AbstractContextManager):
         return self._notes(picture.proposals_file)[0]
 
     def digest(self, picture: Picture) -> str:
-        return self._memo.get(lambda: (NOTHING, [content_digest(picture.path)]), picture.file)[1][0]
+        file = picture.file
+        return self._memo.get(lambda: (NOTHING, [content_digest(Path(file))]), file, stamp_of(file))[1][0]
 
     def _notes(self, file: str) -> tuple[Boxes, Boxes]:
         def read() -> Reading:
@@ -53,5 +57,5 @@ class Index(AbstractContextManager):
 
         if not os.access(file, os.F_OK):
             return NOTHING, NOTHING
-        boxes, (count,) = self._memo.get(read, file)
+        boxes, (count,) = self._memo.get(read, file, stamp_of(file))
         return (boxes, NOTHING) if count == len(boxes) else (boxes[:count], boxes[count:])

@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 
 from uavdetect.boxes import Boxes
 from uavdetect.cache import cache_folder, cache_key, keep_newest
-from uavdetect.files import replacing, stamp_of
+from uavdetect.files import Stamp, replacing
 from uavdetect.threads import in_parts
 
 Reading = tuple[Boxes, list]  # with any other facts, as JSON holds them
@@ -32,9 +32,8 @@ class Memo:
         with suppress(OSError, ValueError, TypeError):  # there is none, or it is damaged
             self._load()
 
-    def get(self, read: Callable[[], Reading], file: str, *others: str) -> Reading:
-        """What `read` gives for `file`, which also depends on the `others`. A failure is never kept."""
-        stamp = stamp_of(file, *others)
+    def get(self, read: Callable[[], Reading], file: str, stamp: Stamp) -> Reading:
+        """What `read` gives for `file`. The stamp is of all that it reads, from before it does. No failure is kept."""
         if (known := self._known.get(file)) and known[0] == stamp.value:
             return known[1]
         reading = read()
