@@ -90,7 +90,6 @@ class ModelChoice(_Choice):
                     self.setCurrentIndex(1)
 
     def choose(self, model: Path) -> None:
-        self.list_models()
         if self.findData(str(model)) < 0:
             self.insertItem(1, model_name(model), str(model))
         self.setCurrentIndex(self.findData(str(model)))

@@ -4,8 +4,8 @@ import html
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QAction, QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -17,7 +17,6 @@ from PySide6.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QToolButton,
-    QToolTip,
     QVBoxLayout,
     QWidget,
 )
@@ -135,23 +134,18 @@ class ElidedLabel(QLabel):
     def __init__(self, style: str = "", is_name: bool = False) -> None:
         """A file's name loses its middle, and a sentence its end."""
         super().__init__()
+        self.tip = ""  # for when all of it shows
         self._elision = Qt.TextElideMode.ElideMiddle if is_name else Qt.TextElideMode.ElideRight
         self.setObjectName(style)
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and self._shown_text() != self.text():
-            QToolTip.showText(event.globalPos(), f"<p>{html.escape(self.text())}</p>", self)
-            return True
-        return super().event(event)
-
     def paintEvent(self, event: QPaintEvent) -> None:
+        whole = self.text()
+        shown = self.fontMetrics().elidedText(whole, self._elision, self.width())
+        self.setToolTip(self.tip if shown == whole else f"<p>{html.escape(whole)}</p>")
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment(), self._shown_text())
-
-    def _shown_text(self) -> str:
-        return self.fontMetrics().elidedText(self.text(), self._elision, self.width())
+            painter.drawText(self.rect(), self.alignment(), shown)
 
 
 class EmptyState(QWidget):
@@ -178,8 +172,10 @@ def progress_bar() -> QProgressBar:
 
 def set_share(bar: QProgressBar, share: float | None) -> None:
     """None means busy for an unknown time."""
+    bar.setUpdatesEnabled(False)  # or it would paint at once, and with it all else that waits to be painted
     bar.setMaximum(0 if share is None else PROGRESS_STEPS)
     bar.setValue(round((share or 0) * PROGRESS_STEPS))
+    bar.setUpdatesEnabled(True)
 
 
 class ProgressRow(QWidget):

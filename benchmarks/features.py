@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 STARTER = Path("starter")
 FIRST_BOX = (468.0, 171.0, 492.0, 189.0)  # in `long.mp4`
 GLANCE_SECONDS = 0.5
@@ -143,6 +141,8 @@ def extract_window(driver: Any, inputs: Path, out: Path) -> None:
 
 
 def follow_python(inputs: Path, out: Path) -> None:
+    import numpy as np
+
     from uavdetect.assist.follow import follow_to_file
 
     list(follow_to_file(inputs / "long.mp4", 0, np.array(FIRST_BOX), "drone", out / "a.jsonl"))
@@ -150,6 +150,8 @@ def follow_python(inputs: Path, out: Path) -> None:
 
 def follow_window(driver: Any, inputs: Path, out: Path) -> None:
     """Until every thirtieth frame has its box saved."""
+    import numpy as np
+
     extract_python(inputs, out)
     page = _page(driver, "Annotate", out)
     driver.until(lambda: page.editor.editable and page.browser.places)
@@ -251,6 +253,16 @@ def export_python(inputs: Path, out: Path) -> None:
     list(export(STARTER, out, "onnx"))
 
 
+def loading_window(driver: Any, inputs: Path, out: Path) -> None:
+    from app.jobs import Job
+
+    driver.rest(0)
+    driver.start()
+    driver.window.load_pages_soon()
+    driver.until(lambda: Job.live)
+    driver.until(lambda: not Job.live)
+
+
 def pages_window(driver: Any, inputs: Path, out: Path) -> float:
     from app.window import PAGES
 
@@ -269,6 +281,7 @@ def pages_window(driver: Any, inputs: Path, out: Path) -> float:
 
 FEATURES = {
     "help": Feature("--help"),
+    "load the pages, behind the welcome": Feature(window=loading_window),
     "first look at each page": Feature(window=pages_window),
     "list the pictures": Feature(None, list_python, list_window),
     "read the labels, the first time": Feature(None, read_python, read_window, first_time=True),

@@ -40,8 +40,7 @@ def paint_crowd(painter: QPainter, view: FrameView, boxes: Boxes, colours: Mappi
     """Hairlines, in one call for each class, which is far quicker than `paint_box` for each."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    origin = view.to_screen(0, 0)
-    middles = centres(boxes.xyxy) * view.zoom + (origin.x(), origin.y())
+    middles = view.screen_points(centres(boxes.xyxy))
     places = xywh(around(middles, np.maximum(sides(boxes.xyxy) * view.zoom + LINE, MIN_OUTLINE)))
     for name in dict.fromkeys(boxes.labels):
         painter.setPen(QColor(colours[name]))

@@ -74,7 +74,7 @@ class FrameView(QWidget):
         self._averaged = QImage()
         self._prepared: Prepared | None = None  # keeps the image's memory alive
         self._pan_from: QPointF | None = None
-        self._painting: tuple[float, QPointF] | None = None  # the zoom and origin, worked out once for all boxes
+        self._painting: tuple[float, float, float] | None = None  # `_mapping`, worked out once for all boxes
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -106,10 +106,15 @@ class FrameView(QWidget):
     def to_picture(self, position: QPointF) -> QPointF:
         return (position - self._origin()) / self.zoom
 
+    def screen_points(self, points: np.ndarray) -> np.ndarray:
+        """(..., 2) in the picture -> on screen."""
+        zoom, x, y = self._painting or self._mapping()
+        return points * zoom + (x, y)
+
     def screen_rect(self, xyxy: np.ndarray) -> QRectF:
-        zoom, origin = self._painting or (self.zoom, self._origin())
+        zoom, x, y = self._painting or self._mapping()
         x0, y0, x1, y1 = xyxy.tolist()
-        return QRectF(x0 * zoom + origin.x(), y0 * zoom + origin.y(), (x1 - x0) * zoom, (y1 - y0) * zoom)
+        return QRectF(x0 * zoom + x, y0 * zoom + y, (x1 - x0) * zoom, (y1 - y0) * zoom)
 
     def fit(self) -> None:
         self._zoom = None
@@ -154,7 +159,7 @@ class FrameView(QWidget):
                 return
             self._paint_picture(painter)
             if self.layer:
-                self._painting = self.zoom, self._origin()
+                self._painting = self._mapping()
                 try:
                     self.layer.paint(painter)
                 finally:
@@ -205,6 +210,11 @@ class FrameView(QWidget):
         if self.image.isNull():
             return 1.0
         return min(self.width() / self.image.width(), self.height() / self.image.height())
+
+    def _mapping(self) -> tuple[float, float, float]:
+        """The zoom, and the origin's x and y."""
+        origin = self._origin()
+        return self.zoom, origin.x(), origin.y()
 
     def _origin(self) -> QPointF:
         """Where the picture's corner lies on screen."""

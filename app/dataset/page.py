@@ -178,7 +178,7 @@ class DatasetPage(Page):
             scale = "Full resolution" if view.info.full_resolution else f"At {view.info.input_size} px"
             lost = f"{counted(view.too_small, 'box', 'boxes')} under {view.smallest:g} px"
             self.seen.setText(f"{scale} · {lost} · mean anchor IoU {view.anchor_iou:.2f}")
-            self.seen.setToolTip(f"This model rarely finds a target under {view.smallest:g} px.")
+            self.seen.tip = f"This model rarely finds a target under {view.smallest:g} px."
         else:
             self.seen.setText("No training picture has a box.")
 

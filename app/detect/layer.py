@@ -77,7 +77,7 @@ class WatchLayer(DetectionLayer):
             way = centres(self.recent["xyxy"][self.recent["track"] == track])
             # It stops short of the target, which it would hide.
             way = way[(np.abs(way - centres(target.xyxy)) > sides(target.xyxy) / 2).any(axis=1)]
-            line = QPolygonF([self.view.to_screen(x, y) for x, y in way.tolist()])
+            line = QPolygonF([QPointF(x, y) for x, y in self.view.screen_points(way).tolist()])
             painter.setPen(QPen(QColor(self.colours[target.labels[0]]), 1))
             painter.drawPolyline(line)
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QStackedWidget
 
 from app.dialogs import ask_to_go_on
-from app.jobs import Job
+from app.jobs import Job, Worker
 from app.page import Page, add_action, add_separator
 from app.prune.setup import PruneSetup
 from app.prune.view import PruneView
@@ -16,6 +16,7 @@ from app.session import Session
 from app.widgets import EmptyState, action_button, column, holding, label, panel, row
 from uavdetect.errors import USER_ERRORS, describe, first_complaint
 from uavdetect.models.info import model_stem
+from uavdetect.project.folder import Project
 from uavdetect.pruning.prune import prunable_file, prune_in_child
 from uavdetect.pruning.run import PruneRun
 from uavdetect.pruning.settings import PruneSettings
@@ -31,6 +32,7 @@ class PrunePage(Page):
         self.is_pruning = False  # the run on screen
         self._job: Job | None = None
         self._stopping = False
+        self._worker = Worker(self, self.banner.show_problem)
 
         self.start = add_action(self, "Start pruning", "Ctrl+Return", self._start)
         self.finish = add_action(self, "End this stage", "Ctrl+Shift+Return", partial(self._stop, "finish"))
@@ -92,18 +94,25 @@ class PrunePage(Page):
 
     def _live_runs(self) -> list[PruneRun]:
         starting = [self.run] if self.run and self.is_pruning else []
-        return starting + [run for run in self._all_runs() if run.is_active]
-
-    def _all_runs(self) -> list[PruneRun]:
-        return PruneRun.all_in(self.session.project.runs_folder) if self.session.project else []
+        project = self.session.project
+        return starting + [run for run in (PruneRun.all_in(project.runs_folder) if project else ()) if run.is_active]
 
     def _project_opened(self) -> None:
         self.show_view(self._main if self.session.project else self._no_project)
-        self.setup.model.list_models(choose_new=True)
         self.runs.clear()
-        for run in self._all_runs():
-            self.runs.addItem(run.folder.name, run)
-        self._watch(self.runs.currentData())
+        self._watch(None)
+        if self.isVisible():
+            self.setup.model.list_models(choose_new=True)
+        if project := self.session.project:
+            self._worker.call(partial(PruneRun.all_in, project.runs_folder), partial(self._list_runs, project))
+
+    def _list_runs(self, project: Project, runs: list[PruneRun]) -> None:
+        if project is self.session.project:
+            for run in runs:
+                if self.runs.findText(run.folder.name) < 0:
+                    self.runs.addItem(run.folder.name, run)
+            if not self.run:
+                self._watch(self.runs.currentData())
 
     def _watch(self, run: PruneRun | None, child: Child | None = None) -> None:
         if self._job:

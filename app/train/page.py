@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from PySide6.QtWidgets import QComboBox, QInputDialog, QLineEdit, QStackedWidget, QTabWidget
 
 from app.dialogs import ask_form, ask_to_go_on
-from app.jobs import Job
+from app.jobs import Job, Worker
 from app.page import Page, add_action
 from app.session import Session
 from app.train.all_runs import AllRuns
@@ -29,6 +29,7 @@ class TrainPage(Page):
         self._job: Job | None = None
         self._stopping: Stop | None = None
         self._was_live = False
+        self._worker = Worker(self, self.banner.show_problem)
 
         self.start = add_action(self, "Start training", "Ctrl+Return", self._start)
         self.sweep = add_action(self, "Sweep…", "Ctrl+Shift+W", self._ask_sweep)
@@ -83,23 +84,26 @@ class TrainPage(Page):
         return ask_to_go_on(self, "Training", question, self._cancel_all)
 
     def _live_runs(self) -> list[Run]:
-        """In the order that they will train."""
-        if not self.queue:
-            return []
-        queued = self.queue.runs() if self.queue.is_working else []
-        started_elsewhere = [run for run in Run.all_in(self.queue.project.runs_folder) if run.is_active]
-        return list({run.folder: run for run in (*started_elsewhere, *queued)}.values())
+        return self.queue.live_runs() if self.queue else []
 
     def _project_opened(self) -> None:
         project = self.session.project
         self.show_view(self._main if project else self._no_project)
         self.queue = Queue(project) if project else None
         self.banner.clear()
-        runs = Run.all_in(project.runs_folder) if project else []
         self.runs.clear()
-        for run in runs:
-            self.runs.addItem(run.folder.name, run)
-        self._watch(next(iter([*self._live_runs(), *runs]), None))
+        self._watch(None)
+        if queue := self.queue:
+            self._worker.call(
+                lambda: (Run.all_in(queue.project.runs_folder), queue.live_runs()), partial(self._list_runs, queue)
+            )
+
+    def _list_runs(self, queue: Queue, found: tuple[list[Run], list[Run]]) -> None:
+        if queue is self.queue:
+            for run in reversed(found[0]):
+                self._offer(run)
+            if not self.run:
+                self._watch(next(iter([*found[1], *found[0]]), None))
 
     def _open(self, run: Run) -> None:
         self.tabs.setCurrentIndex(0)

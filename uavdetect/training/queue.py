@@ -42,6 +42,11 @@ class Queue:
                 waiting.append((request.since, run))
         return [run for _, run in sorted(waiting, key=lambda pair: pair[0])]
 
+    def live_runs(self) -> list[Run]:
+        """Those that train or wait, in that order, also if they were started elsewhere."""
+        active = [run for run in Run.all_in(self.project.runs_folder) if run.is_active]
+        return list({run.folder: run for run in (*active, *(self.runs() if self.is_working else ()))}.values())
+
     def add(self, settings: TrainSettings, name: str | None = None) -> Run:
         run = Run.fresh_in(self.project.runs_folder, name or with_recipe(settings).model or "fine-tuned")
         self._enter(run, settings, resume=False)
