@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QSpinBox
 
@@ -35,6 +36,8 @@ from uavdetect.health.view import NetworkView, network_view, position_heat, trai
 from uavdetect.models.table import DEFAULT_MODEL, MODELS
 from uavdetect.progress import Progress
 from uavdetect.project.split_lists import SPLITS, Split
+
+DRAWING_MILLISECONDS = 150
 
 
 class DatasetPage(Page):
@@ -152,10 +155,14 @@ class DatasetPage(Page):
         self.clips.show_clips(clips, colours)
         self._refresh()
         self._look()
-        # After the charts, since two busy threads would leave the window little time.
+        # Once the charts are drawn, since both at once would leave the window little time.
         self._worker.call(
-            lambda: None, lambda _: self.problems.check(inventory) if self.inventory is inventory else None
+            lambda: None, lambda _: QTimer.singleShot(DRAWING_MILLISECONDS, self, partial(self._check, inventory))
         )
+
+    def _check(self, inventory: Inventory) -> None:
+        if self.inventory is inventory:
+            self.problems.check(inventory)
 
     def _look(self) -> None:
         def work() -> tuple[NetworkView | None, np.ndarray, list]:
