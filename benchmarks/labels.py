@@ -1,6 +1,7 @@
 """Time getting a folder of YOLO labels ready to train on: the first time, and again, each in a fresh process.
 
-With --peer, a Python that has Ultralytics, its data set is timed in turn. Imports are not counted.
+With --peer, a Python that has Ultralytics, its data set is timed in turn. Imports are not counted. The first time,
+the files come from the disk.
 """
 
 import argparse
@@ -38,6 +39,13 @@ def seconds(python: str, code: str, folder: Path, cache: str) -> float:
     return float(taken)
 
 
+def evict(folder: Path) -> None:
+    """From the system's cache."""
+    for path in (*folder.glob("images/*"), *folder.glob("labels/*")):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="from `uavdetect convert --to yolo`; the peer writes its cache there")
@@ -48,6 +56,7 @@ def main() -> None:
     for _ in range(TURNS):
         for name, program in programs.items():
             (arguments.folder / "labels.cache").unlink(missing_ok=True)
+            evict(arguments.folder)
             with tempfile.TemporaryDirectory() as cache:
                 times[name].append([seconds(*program, arguments.folder, cache) for _ in ("first", "again")])
     for name, turns in times.items():

@@ -5,9 +5,10 @@ import hashlib
 import os
 import shutil
 import stat
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from uavdetect.errors import BadFile
 MEGABYTE = 1 << 20
 DIGEST_BLOCKS, DIGEST_BLOCK_BYTES = 64, 1 << 16
 MAX_TEXT_MEGABYTES = 16
+HEAD_BYTES = 8192
 SETTLING_SECONDS = 3.0  # FAT keeps times to 2 s, so a newer file could change again unseen
 
 
@@ -90,6 +92,17 @@ def read_text(path: Path, max_megabytes: float = MAX_TEXT_MEGABYTES) -> str:
 def read_lines(path: Path) -> list[str]:
     """Return the lines that hold something, stripped."""
     return [stripped for line in read_text(path).splitlines() if (stripped := line.strip())]
+
+
+def fetch_head(file: str) -> None:
+    """Have the system start to read a file's first bytes, without waiting for them. Only Linux offers that."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            handle = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                os.posix_fadvise(handle, 0, HEAD_BYTES, os.POSIX_FADV_WILLNEED)
+            finally:
+                os.close(handle)
 
 
 class Stamp(NamedTuple):

@@ -96,7 +96,7 @@ class Crop:
 def all_items(project: Project) -> Generator[Progress | Problem | Listed, None, None]:
     pictures = list_pictures(project)
     found, done = Listed(), 0
-    with Index(project.root) as index:
+    with Index(project.root, pictures) as index:
         for sequence in sequences(Clips(project), pictures):
             for picture in sequence.pictures.values():
                 if (done := done + 1) % REPORT_EVERY == 0:

@@ -29,8 +29,8 @@ def read_samples(project: Project, report: Callable[[str], None]) -> list[Sample
     """Return the pictures that have a label file, in order. Those that cannot be read are reported and left out."""
     clips = Clips(project)
     samples = []
-    with Index(project.root) as index:
-        for picture in list_pictures(project):
+    with Index(project.root, pictures := list_pictures(project)) as index:
+        for picture in pictures:
             try:
                 if picture.labelled and (annotation := index.annotation(picture)):
                     samples.append(sample_of(clips, picture, annotation))

@@ -86,7 +86,7 @@ class Source:
             with suppress(*USER_ERRORS):  # reading the picture reports it
                 self._meet([name for _, name in sorted(read_names(Path(yolo[1])).items())])
         done, top = 0, f"{self.folder.as_posix().rstrip('/')}/"
-        with Index(project.root) as index:
+        with Index(project.root, pictures) as index:
             as_indexed = not self._markup and self.corners == "labelimg"
             read = index.labelling if as_indexed else partial(read_labelling, corners=self.corners)
             for sequence in sequences(Clips(project), pictures):

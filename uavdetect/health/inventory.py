@@ -108,7 +108,7 @@ class Inventory:
 
 def take_inventory(project: Project) -> Generator[Progress | Inventory, None, None]:
     found, clips, pictures = Inventory(project), Clips(project), list_pictures(project)
-    with Index(project.root) as index:
+    with Index(project.root, pictures) as index:
         for position, picture in enumerate(pictures):
             if position % REPORT_EVERY == 0:
                 yield Progress("Reading the labels", position, len(pictures))

@@ -1,32 +1,40 @@
 """Reading the labels of a whole project. Only the files that have changed since the last time are opened."""
 
 import os
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 
 from uavdetect.boxes import Boxes
 from uavdetect.errors import BadFile
-from uavdetect.files import content_digest, stamp_of
+from uavdetect.files import content_digest, fetch_head, stamp_of
 from uavdetect.labels.sheet import Annotation
 from uavdetect.project.catalogue import Picture
 from uavdetect.project.labelling import Labelling, read_annotation
 from uavdetect.project.memo import Reading, memo_of
 from uavdetect.project.notes import NOTHING, read_notes
 
+AHEAD = 64  # pictures
+
 
 class Index(AbstractContextManager):
     """It gives what the functions in `labelling` give, less the XML's markup, so nothing from it may be saved."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, pictures: Iterable[Picture] = ()) -> None:
+        """`pictures` are those whose labels will be asked for, in about that order."""
         self._class_lists = cache(stamp_of)
-        self._memo = memo_of(root.as_posix())
+        self._memo = memo = memo_of(root.as_posix())
+        files = ((each.yolo[0] if each.yolo else each.label_file, each.file) for each in pictures if each.labelled)
+        self._unknown, self._misses = (pair for pair in files if pair[0] not in memo), 0
 
     def __exit__(self, *_: object) -> None:
         self._memo.save()
 
     def annotation(self, picture: Picture) -> Annotation | None:
         def read() -> Reading:
+            self._read_ahead()
             if not (found := read_annotation(picture, markup=False)) or not found.stated_size:
                 raise BadFile(picture.label_file, "was removed as it was read")
             return found.boxes, [found.verified, *found.stated_size, *found.repairs]
@@ -49,6 +57,13 @@ class Index(AbstractContextManager):
     def digest(self, picture: Picture) -> str:
         file = picture.file
         return self._memo.get(lambda: (NOTHING, [content_digest(Path(file))]), file, stamp_of(file))[1][0]
+
+    def _read_ahead(self) -> None:
+        """A disk fetches many small files at once far sooner than one after another."""
+        if self._misses % AHEAD == 0:
+            for file in chain.from_iterable(islice(self._unknown, AHEAD if self._misses else 2 * AHEAD)):
+                fetch_head(file)
+        self._misses += 1
 
     def _notes(self, file: str) -> tuple[Boxes, Boxes]:
         def read() -> Reading:

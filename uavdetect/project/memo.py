@@ -32,6 +32,9 @@ class Memo:
         with suppress(OSError, ValueError, TypeError):  # there is none, or it is damaged
             self._load()
 
+    def __contains__(self, file: str) -> bool:
+        return file in self._known
+
     def get(self, read: Callable[[], Reading], file: str, stamp: Stamp) -> Reading:
         """What `read` gives for `file`. The stamp is of all that it reads, from before it does. No failure is kept."""
         if (known := self._known.get(file)) and known[0] == stamp.value:

@@ -56,7 +56,7 @@ def survey(pictures: Sequence[Picture]) -> Generator[tuple[dict[str, Mark], list
     root = Path(pictures[0].root)
     proposed = set(walk_files(f"{root}/{PROPOSALS_FOLDER}"))
     touched = [picture for picture in pictures if picture.labelled or f"{picture.name}.json" in proposed]
-    with Index(root) as index:
+    with Index(root, touched) as index:
         for part in in_parts(touched, CHUNK):
             marks, classes = {}, []
             for picture in part:
