@@ -39,6 +39,11 @@ class Page(QWidget):
             button("New project…", lambda: self.session.project_wanted.emit(True)),
         )
 
+    def no_labels_view(self, icon: str, title: str, text: str) -> EmptyState:
+        return EmptyState(
+            icon, title, text, button("Annotate", lambda: self.session.page_wanted.emit("Annotate"), primary=True)
+        )
+
     def may_close(self) -> bool:
         """Asked before the window closes."""
         return True

@@ -3,14 +3,14 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtCore import QRectF, QTimer
 from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from app import theme
 from app.annotate.track_commands import Place
 from app.canvas.overlay import paint_box
-from app.canvas.view import to_image
+from app.canvas.view import paint_message, to_image
 from app.jobs import Worker
 from app.widgets import row
 from uavdetect.assist.crops import enhanced, loop_crops
@@ -42,8 +42,7 @@ class _Tile(QWidget):
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.colours().canvas))
             if self.image.isNull():
-                painter.setPen(QColor(theme.DARK.muted))
-                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self._title)
+                paint_message(painter, self.rect(), self._title)
                 return
             painter.drawImage(self.rect(), self.image)
             if self.box:

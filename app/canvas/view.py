@@ -54,6 +54,12 @@ def prepare(bgr: np.ndarray, room: QSize) -> Prepared:
     return Prepared(pixels, image, _averaged(image, density) if density < AVERAGING_ZOOM else QImage())
 
 
+def paint_message(painter: QPainter, room: QRect, text: str) -> None:
+    """On the canvas, which is dark in either theme."""
+    painter.setPen(QColor(theme.DARK.muted))
+    painter.drawText(room, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, text)
+
+
 def _averaged(image: QImage, density: float) -> QImage:
     return image.scaled(image.size() * density, mode=Qt.TransformationMode.SmoothTransformation)
 
@@ -153,9 +159,7 @@ class FrameView(QWidget):
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.colours().canvas))
             if self.image.isNull():
-                painter.setPen(QColor(theme.DARK.muted))
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(self.rect().adjusted(24, 0, -24, 0), flags, self.message)
+                paint_message(painter, self.rect().adjusted(24, 0, -24, 0), self.message)
                 return
             self._paint_picture(painter)
             if self.layer:

@@ -19,9 +19,7 @@ from app.tables import Table
 from app.theme import swatch
 from app.widgets import (
     ElidedLabel,
-    EmptyState,
     action_button,
-    button,
     column,
     counted,
     holding,
@@ -89,11 +87,10 @@ class DatasetPage(Page):
         right = column((panel(seeing, (self.charts, 1), inputs, self.inputs), 5), (self.problems, 2))
         self._main = holding(row(left, (right, 1), spacing=10))
         self._no_project = self.no_project_view("This page shows what a project's labels hold.")
-        self._no_labels = EmptyState(
+        self._no_labels = self.no_labels_view(
             "chart-scatter-plot",
             "No labels yet",
             "Once you have labelled some pictures, this page counts them, splits them and checks them.",
-            button("Annotate", partial(session.page_wanted.emit, "Annotate"), primary=True),
         )
         session.project_opened.connect(self._project_opened)
         session.pictures_changed.connect(self._outdated)

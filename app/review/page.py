@@ -19,10 +19,8 @@ from app.review.wall import Wall
 from app.session import CLASS_KEYS, Session
 from app.widgets import (
     ElidedLabel,
-    EmptyState,
     ProgressRow,
     action_button,
-    button,
     column,
     counted,
     holding,
@@ -97,11 +95,10 @@ class ReviewPage(Page):
         left = panel(label("Classes and tracks", "heading"), self.tree, action_button(commands.rename), width=290)
         self._main = holding(row(left, (column(top, (self.wall, 1), self.progress, below), 1), spacing=10))
         self._no_project = self.no_project_view("Reviewing needs a project with labelled pictures.")
-        self._no_boxes = EmptyState(
+        self._no_boxes = self.no_labels_view(
             "view-grid-outline",
             "No boxes yet",
             "Once you have labelled some pictures, every box is shown here, so that a wrong one stands out.",
-            button("Annotate", partial(session.page_wanted.emit, "Annotate"), primary=True),
         )
         session.project_opened.connect(self._project_opened)
         session.pictures_changed.connect(self._outdated)
