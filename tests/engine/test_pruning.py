@@ -227,3 +227,12 @@ def test_the_papers_recipe_fills_in_what_is_left_open():
         8,
     )
     assert settings.minutes is None and PruneSettings(recipe=settings.recipe, minutes=5).completed().tune_epochs is None
+
+
+def test_what_a_kill_left_in_any_stage_is_cleared_away(tmp_path):
+    run = PruneRun(tmp_path)
+    for folder in (run.folder, run.sparse.folder, run.cut_folder(0.3, 0), run.cut_folder(0.3, 0) / "tuned"):
+        folder.mkdir(exist_ok=True)
+        (folder / ".0123.part").touch()
+    with run.claimed():
+        assert not list(tmp_path.rglob("*.part"))

@@ -16,6 +16,8 @@ class PruneRecord(Record):
 class PruneRun(Run):
     """Its record and log have names of their own, so that it is never taken for a training run."""
 
+    LEFTOVERS = (*Run.LEFTOVERS, "sparse/.*.part", "ratio-*/**/.*.part")  # a finished stage is never claimed again
+
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.record_file = folder / "pruning.json"

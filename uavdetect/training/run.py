@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Generator, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Literal, Self
 
@@ -32,6 +33,7 @@ class RunRecord(Record):
 
 class Run:
     REQUEST_FILE = "queued.json"
+    LEFTOVERS: tuple[str, ...] = (".*.part",)  # of a process that was killed as it wrote
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -73,7 +75,7 @@ class Run:
         except Timeout:
             raise BadFile(self.folder, "is being trained by another process") from None
         try:
-            for leftover in self.folder.glob(".*.part"):  # of a trainer that was killed
+            for leftover in chain.from_iterable(map(self.folder.glob, self.LEFTOVERS)):
                 leftover.unlink(missing_ok=True)
             if not self.request_file.exists():  # a queued run may be cancelled while it starts
                 self.forget_stop()
