@@ -116,9 +116,9 @@ class AnnotatePage(Page):
             self.close_up,
             *progress,
             row(label("Classes", "heading"), None, tool(commands.add_class)),
-            (self.class_list, 3),
+            (self.class_list, 4),
             label("Boxes", "heading"),
-            (self.box_list, 2),
+            (self.box_list, 3),
             (self.files, 5),
             width=280,
         )

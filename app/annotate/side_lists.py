@@ -40,6 +40,7 @@ class ClassList(_SwatchList):
     def show_classes(self, classes: list[str], colours: Mapping[str, str], current: str) -> None:
         keys = [f"{key}   " for key in CLASS_KEYS] + [""] * len(classes)
         self._fill(len(classes), lambda row: (keys[row] + classes[row], colours[classes[row]]), classes.index(current))
+        self.setMaximumHeight(max(self.sizeHintForRow(0) * len(classes) + 4, self.minimumHeight()))
 
 
 class BoxList(_SwatchList):

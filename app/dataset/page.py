@@ -13,6 +13,7 @@ from app.dataset.charts import INPUTS, Charts, Inputs
 from app.dataset.clip_table import ClipTable
 from app.dataset.problems import Problems
 from app.jobs import Job, Worker
+from app.log import explained
 from app.page import Page, add_action, add_separator
 from app.session import Session
 from app.tables import Table
@@ -118,8 +119,12 @@ class DatasetPage(Page):
 
     def _read(self, turn: int) -> None:
         if turn == self._turn and (project := self.session.project):
-            failed = self.banner.show_problem
-            self._job = Job(self, take_inventory(project), self._heard, failed, partial(setattr, self, "_job", None))
+            work = take_inventory(project)
+            self._job = Job(self, work, self._heard, self._failed, partial(setattr, self, "_job", None))
+
+    def _failed(self, message: str) -> None:
+        self.problems.progress.hide()
+        self.banner.show_problem(message, ("Check again", self._outdated))
 
     def _heard(self, event: Progress | Inventory) -> None:
         if isinstance(event, Progress):
@@ -137,7 +142,7 @@ class DatasetPage(Page):
         self.problems.clear("Counting")
         self.inventory = None
         self._refresh()
-        self._worker.call(count, partial(self._counted, self._turn, inventory))
+        self._worker.call(count, partial(self._counted, self._turn, inventory), lambda e: self._failed(explained(e)))
 
     def _counted(self, turn: int, inventory: Inventory, counts: tuple[dict, list[ClipCounts]]) -> None:
         if turn != self._turn:

@@ -124,10 +124,17 @@ class ReviewPage(Page):
         self._outdated()
 
     def _outdated(self) -> None:
-        self._stale = True
-        if self.isVisible() and (project := self.session.project):
+        if self._job:
+            self._job.abandon()
+        self._stale, self._job = True, None
+        self._refresh()
+        if self.isVisible() and self.session.project:
             self.progress.begin("Reading the labels")
-            self.store.when_saved(lambda: self._start(review.all_items(project)))
+            self.store.when_saved(self._read)
+
+    def _read(self) -> None:
+        if self._stale and self.session.project:
+            self._start(review.all_items(self.session.project))
 
     def _start(self, work: Generator) -> None:
         if self._job:
@@ -204,9 +211,8 @@ class ReviewPage(Page):
         oddness = review.oddness_of([self.wall.crops[item.place] for item in cut])
         self.wall.odd = {item.place for item, odd in zip(cut, oddness, strict=True) if odd > review.ODD}
         if self.odd_first.isChecked() and not self.wall.chosen_count:
-            items = [cut[n] for n in np.argsort(-oddness, kind="stable")] + [
-                i for i in items if i.place not in self.wall.crops
-            ]
+            uncut = [item for item in items if item.place not in self.wall.crops]
+            items = [cut[n] for n in np.argsort(-oddness, kind="stable")] + uncut
         elif self.odd_first.isChecked():  # nothing moves under a selection
             places = {item.place: place for place, item in enumerate(self.wall.items)}
             items = sorted(items, key=lambda item: places.get(item.place, -1))
@@ -230,7 +236,7 @@ class ReviewPage(Page):
         )
         for action in self.commands.on_selection:
             action.setEnabled(chosen > 0)
-        self.commands.rename.setEnabled(bool(self._group))
+        self.commands.rename.setEnabled(bool(self._group) and not self._stale)
         self.back.setEnabled(self._first > 0)
         self.forward.setEnabled(self._first + PAGE < total)
         self.undo.setEnabled(bool(self.store.history.done))

@@ -160,6 +160,18 @@ def test_the_wall_shows_the_odd_box_and_edits_many_at_once(user, labelled):
     user.wait(lambda: annotate.editor.current.picture.key == "pass3_000000" and annotate.tool.selected == 0)
 
 
+def test_a_project_that_was_left_gives_the_next_one_none_of_its_classes(user, labelled, tmp_path):
+    page, session = user.page("Review"), user.window.session
+    user.wait(lambda: page.wall.items)
+    session.pictures_changed.emit()
+    user.page("Train")
+    user.window.open_path(write_picture(tmp_path / "other/a.jpg").parent)
+    user.wait(lambda: user.window.show_page("Annotate").editor.editable)
+    user.page("Review")
+    user.wait(lambda: not page.progress.isVisible())
+    assert session.classes == [] and page.wall.items == []
+
+
 def test_the_dataset_page_splits_and_jumps_to_a_problem(user, labelled):
     (labelled.label_folder / "pass6_000004.xml").write_text(voc_xml(("Drone", 5, 5, 25, 21)))
     page = user.page("Dataset")
