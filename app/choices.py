@@ -76,6 +76,7 @@ class ModelChoice(_Choice):
         self.addItem("Starter model", str(STARTER))
         self.addItem(OTHER_MODEL)
         self.activated.connect(self._activated)
+        page.session.project_opened.connect(self._drop_other_projects)
 
     @property
     def path(self) -> Path:
@@ -103,6 +104,17 @@ class ModelChoice(_Choice):
         self.list_models()
         self._before = self.currentIndex()
         super().showPopup()
+
+    def _drop_other_projects(self) -> None:
+        """Their runs have the same names as this one's. The one in use stays, under its project's name."""
+        project = self._page.session.project
+        for place in reversed(range(1, self.count() - 1)):
+            runs = (model := Path(self.itemData(place))).parent.parent
+            if project and runs != project.runs_folder and runs.name == project.runs_folder.name:
+                if place == self.currentIndex():
+                    self.setItemText(place, f"{runs.parent.name}/{model_name(model)}")
+                else:
+                    self.removeItem(place)
 
     def _activated(self) -> None:
         if self.currentData() is None:

@@ -132,6 +132,8 @@ class PrunePage(Page):
             self._refresh()
 
     def _ended(self) -> None:
+        if self.is_pruning:
+            self.setup.model.list_models()  # so that its result is not taken for a new model to prune
         self._job, self.is_pruning, story = None, False, self.view.story
         if story.ended and story.ended.outcome == "failed":
             cut = story.cut
@@ -139,7 +141,6 @@ class PrunePage(Page):
                 self._warn(cut)
             else:
                 self.banner.show_problem(story.ended.message)
-        self.setup.model.list_models()
         self._refresh()
 
     def _refresh(self) -> None:

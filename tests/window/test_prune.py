@@ -52,3 +52,14 @@ def test_a_cut_is_picked_from_the_sweeps_and_fine_tuned(user, flights, adapted, 
     assert len(Run.all_in(user.window.session.project.runs_folder)) == 1  # the Train page could not resume this one
     user.click(page.buttons[page.detect])
     assert user.window.show_page("Detect").models.path == page.run.best_file.resolve()
+
+
+def test_the_open_projects_newest_run_is_offered(user, adapted, tmp_path):
+    page = user.page("Prune")
+    for name in ("first", "second"):
+        user.page("Footage")
+        shutil.copytree(adapted, tmp_path / name / "runs/today")
+        user.window.open_path(tmp_path / name)
+        user.page("Prune")
+        assert page.setup.model.path == (tmp_path / name / "runs/today/best.safetensors").resolve()
+    assert [page.setup.model.itemText(n) for n in (1, 2)] == ["today", "first/today"]
