@@ -74,7 +74,7 @@ def _read_root(path: Path) -> tuple[Element, bytes]:
 def _texts(element: Element, *within: str) -> dict[str, str]:
     """By tag, of the element's children or of those `within` one. The first of a tag counts.
 
-    One pass takes a fifth of the time of a `findtext` for each.
+    One pass is quicker than a `findtext` for each.
     """
     parents = element.iterchildren(*within, reversed=True) if within else [element]
     return {child.tag: child.text or "" for parent in parents for child in reversed(parent)}
