@@ -20,6 +20,8 @@ from uavdetect.progress import Problem, Progress
 from uavdetect.project.catalogue import Picture
 from uavdetect.project.sequences import Sequence
 
+MIN_SCORE = 0.05  # the field goes below it only to stand for the model's own threshold
+
 
 class ProposalCommands(QObject):
     said = Signal(str)
@@ -61,6 +63,9 @@ class ProposalCommands(QObject):
         threshold.setRange(0, 0.95)
         threshold.setSingleStep(0.05)
         threshold.setSpecialValueText("The model's own")
+        threshold.editingFinished.connect(
+            lambda: threshold.setValue(threshold.value() and max(threshold.value(), MIN_SCORE))
+        )
         note = "Proposals never replace a box, and are not trained on until you accept them. You can go on labelling."
         if ask_form(self.page, "Pre-label", {"Model": model, "For": scope, "Least score": threshold}, "Propose", note):
             others = [] if scope.currentIndex() else [each for each in self._sequences() if each is not place[0]]
