@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from app.canvas.slider import slider
-from app.page import MODEL_FILTER, Page
+from app.page import MODEL_FILTER, VIDEO_FILTER, Page
 from app.widgets import label, row
 from uavdetect.inference.settings import DEFAULT_THRESHOLD
 from uavdetect.models.info import STARTER, model_name
@@ -51,6 +51,10 @@ class SourceChoice(_Choice):
         if sources and (choose or self.currentIndex() < 0):
             self.setCurrentIndex(self._sources.index(sources[0]))
             self.chosen.emit()
+
+    def ask_video(self, page: Page) -> None:
+        if path := page.ask_file("Open a video", VIDEO_FILTER):
+            self.offer([path.resolve()], choose=True)
 
     def keep_only(self, source: Source | None) -> None:
         self.clear()

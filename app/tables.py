@@ -63,9 +63,9 @@ class Table(QTreeWidget):
         if titles and self._wide is not None:
             self.header().setSectionResizeMode(self._wide, QHeaderView.ResizeMode.Stretch)
 
-    def add_row(self, *cells: object, parent: QTreeWidgetItem | None = None) -> QTreeWidgetItem:
+    def add_row(self, *cells: object) -> QTreeWidgetItem:
         self.set_row(item := QTreeWidgetItem(), *cells)
-        (parent or self.invisibleRootItem()).addChild(item)
+        self.addTopLevelItem(item)
         return item
 
     def set_row(self, item: QTreeWidgetItem, *cells: object) -> None:

@@ -92,7 +92,7 @@ def review_window(driver: Any, inputs: Path, out: Path) -> None:
     driver.until(lambda: page.wall.crops and not page.progress.isVisible())
 
 
-def relabel_window(driver: Any, inputs: Path, out: Path) -> float:
+def remove_window(driver: Any, inputs: Path, out: Path) -> float:
     page = _page(driver, "Review", inputs / "many")
     driver.until(lambda: page.wall.crops and not page.progress.isVisible())
     driver.start()
@@ -289,7 +289,7 @@ FEATURES = {
     "edit ten crowded pictures": Feature(window=label_window),
     "check": Feature("check {i}/many", check_python, check_window),
     "review": Feature(window=review_window),
-    "remove a wall of boxes": Feature(window=relabel_window),
+    "remove a wall of boxes": Feature(window=remove_window),
     "convert": Feature("convert {i}/many {o}/boxes.json --to coco", convert_python, convert_window),
     "extract": Feature("extract {o} {i}/long.mp4 --every 30", extract_python, extract_window),
     "follow": Feature(

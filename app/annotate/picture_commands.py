@@ -17,20 +17,18 @@ class PictureCommands(QObject):
     def __init__(self, boxes: BoxCommands, browser: Browser) -> None:
         super().__init__(boxes)
         self.boxes, self.browser, self.editor, self.page = boxes, browser, boxes.editor, boxes.page
-        menu, when_ready = add_menu(self.page, "Picture"), self.editor.deferring
+        menu, deferring = add_menu(self.page, "Picture"), self.editor.deferring
         self.steps = [
             add_action(menu, "Previous picture", "A", partial(browser.step, -1), "chevron-left"),
             add_action(menu, "Next picture", "D", partial(browser.step, 1), "chevron-right"),
         ]
-        add_action(menu, "Next picture that needs a look", "N", when_ready(browser.go_to_unfinished))
+        add_action(menu, "Next picture that needs a look", "N", deferring(browser.go_to_unfinished))
         self.verify = add_action(
-            menu, "Verify", "Space", when_ready(self.editor.toggle_verified), "check-circle-outline", checkable=True
+            menu, "Verify", "Space", deferring(self.editor.toggle_verified), "check-circle-outline", checkable=True
         )
-        add_action(menu, "Save, or mark as empty", "Ctrl+S", when_ready(self.editor.save))
-        add_action(
-            menu, "Take the previous picture's boxes", "Ctrl+V", when_ready(self._take_previous), "content-paste"
-        )
-        add_action(menu, "Move the picture to the trash", "Ctrl+Shift+D", when_ready(self._trash))
+        add_action(menu, "Save, or mark as empty", "Ctrl+S", deferring(self.editor.save))
+        add_action(menu, "Take the previous picture's boxes", "Ctrl+V", deferring(self._take_previous), "content-paste")
+        add_action(menu, "Move the picture to the trash", "Ctrl+Shift+D", deferring(self._trash))
         add_action(menu, "Choose the label folder…", "Ctrl+R", self._ask_label_folder)
 
     def _take_previous(self) -> None:

@@ -154,9 +154,12 @@ class ScoresTab(QWidget):
 
 def _scored(project: Project, models: list[Path], settings: EvaluateSettings) -> Generator[object, None, None]:
     for event in evaluate(project, models, settings):
-        for each in event.models if isinstance(event, Evaluation) else ():
-            _ = each.pictures.confusion  # worked out here, and kept for the plots
-        yield (event, summarise(event)) if isinstance(event, Evaluation) else event
+        if isinstance(event, Evaluation):
+            for each in event.models:
+                _ = each.pictures.confusion  # worked out here, and kept for the plots
+            yield event, summarise(event)
+        else:
+            yield event
 
 
 def _at_budget(evaluation: Evaluation, budget: float) -> Summary:

@@ -17,7 +17,7 @@ from app.compare.contenders import LETTERS, Contenders
 from app.compare.layer import FALSE_ALARM, HIT, MISS, CompareLayer, Opinion
 from app.jobs import Job, Worker
 from app.pacing import Refresher
-from app.page import VIDEO_FILTER, Page, add_action
+from app.page import Page, add_action
 from app.widgets import ElidedLabel, EmptyState, ProgressRow, action_button, column, counted, holding, label, row, tool
 from uavdetect.boxes import Boxes
 from uavdetect.evaluation.watching import disagreements, labels_of
@@ -50,7 +50,7 @@ class WatchTab(QStackedWidget):
         self._thresholds_of: list[tuple | None] = [None] * len(LETTERS)
         self._worker = Worker(self, page.banner.show_problem)
         self._overview = Refresher(self, self._plan_overview, self._show_overview, page.banner.show_problem)
-        open_video = add_action(page, "Open a video…", "Ctrl+I", self._ask_video, "filmstrip")
+        open_video = add_action(page, "Open a video…", "Ctrl+I", lambda: self.sources.ask_video(page), "filmstrip")
         self.overlay = add_action(page, "Overlay", "O", self._arrange, "layers-outline", checkable=True)
         back = add_action(page, "Previous disagreement", "Shift+N", partial(self._jump, -1), "chevron-double-left")
         onward = add_action(page, "Next disagreement", "N", partial(self._jump, 1), "chevron-double-right")
@@ -104,10 +104,6 @@ class WatchTab(QStackedWidget):
             self._opened(self.player.reel)  # it may have been labelled meanwhile
         if project := self._page.session.project:
             self._worker.call(partial(project_videos, project), self.sources.offer)
-
-    def _ask_video(self) -> None:
-        if path := self._page.ask_file("Open a video", VIDEO_FILTER):
-            self.sources.offer([path.resolve()], choose=True)
 
     def _restart(self) -> None:
         """A pass that is still wanted goes on."""

@@ -1,5 +1,6 @@
 """The Detect page's ways in: a video, a folder, a stream or a camera."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
@@ -8,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit
 from app.choices import SourceChoice
 from app.dialogs import ask_form
 from app.jobs import Worker
-from app.page import VIDEO_FILTER, Page, add_action
+from app.page import Page, add_action
 from uavdetect.errors import Refusal
 from uavdetect.video.address import Address
 from uavdetect.video.live import cameras
@@ -19,15 +20,11 @@ class Opening(QObject):
         super().__init__(page)
         self._page, self._sources, worker = page, sources, Worker(self, page.banner.show_problem)
         self.actions = [
-            add_action(page, "Open a video…", "Ctrl+I", self._ask_video, "filmstrip"),
+            add_action(page, "Open a video…", "Ctrl+I", partial(sources.ask_video, page), "filmstrip"),
             add_action(page, "Open a folder of pictures…", "Ctrl+Shift+I", self._ask_folder, "folder-image"),
             add_action(page, "Open a stream…", "Ctrl+L", self._ask_stream, "cctv"),
             add_action(page, "Open a camera…", "Ctrl+K", lambda: worker.call(cameras, self._ask_camera), "webcam"),
         ]
-
-    def _ask_video(self) -> None:
-        if path := self._page.ask_file("Open a video", VIDEO_FILTER):
-            self._sources.offer([path.resolve()], choose=True)
 
     def _ask_folder(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self._page, "Open a folder of pictures"):

@@ -51,10 +51,11 @@ def evaluate(
         raise BadFile(project.root, f"has no box to find in its {split} split")
     target = _target(samples, settings.target, [name for each in analysts for name in each.model.info.classes])
 
+    detectors = []
     for name, analyst in zip(names, analysts, strict=True):
         yield Progress(f"Preparing {name}", 0, 1)
-        analyst.prepared()
-    passes = yield from _detect([analyst.prepared() for analyst in analysts], samples)
+        detectors.append(analyst.prepared())
+    passes = yield from _detect(detectors, samples)
     readable = [place for place in range(len(samples)) if all(place in found for found, _ in passes)]
     if not (samples := [samples[place] for place in readable]):
         raise BadFile(project.root, f"has no picture in its {split} split that can be read")
